@@ -1,0 +1,117 @@
+package sim
+
+import (
+	"net"
+)
+
+// port is a broker's address, which it keeps while it is stopped.
+type port struct {
+	addr     string
+	listener net.Listener // nil while it refuses
+	conns    map[net.Conn]struct{}
+	// anchor is a connection of the port to itself. It keeps the system from
+	// giving the number to someone else while nothing listens.
+	anchor []net.Conn
+}
+
+func (s *Server) syncPort(id int32) error {
+	p := s.ports[id]
+	if p == nil {
+		p = &port{conns: map[net.Conn]struct{}{}}
+		s.ports[id] = p
+		if err := s.reserve(p); err != nil {
+			return err
+		}
+	}
+	switch refuses := s.cluster.Reach(id) == Refuses; {
+	case refuses:
+		p.refuse()
+	case p.listener == nil:
+		return s.open(id, p)
+	}
+	return nil
+}
+
+func (s *Server) reserve(p *port) error {
+	if s.options.Pipes != nil {
+		p.addr = s.options.Pipes.newAddr()
+		return nil
+	}
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return err
+	}
+	defer l.Close()
+	p.addr = l.Addr().String()
+	near, err := net.Dial("tcp", p.addr)
+	if err != nil {
+		return err
+	}
+	p.anchor = append(p.anchor, near)
+	far, err := l.Accept()
+	if err == nil {
+		p.anchor = append(p.anchor, far)
+	}
+	return err
+}
+
+func (s *Server) open(id int32, p *port) error {
+	l, err := s.listen(p.addr)
+	if err != nil {
+		return err
+	}
+	if s.options.Wrap != nil {
+		l = s.options.Wrap(id, l)
+	}
+	p.listener = l
+	s.workers.Go(func() { s.accept(id, p, l) })
+	return nil
+}
+
+func (s *Server) listen(addr string) (net.Listener, error) {
+	if s.options.Pipes != nil {
+		return s.options.Pipes.Listen(addr)
+	}
+	return net.Listen("tcp", addr)
+}
+
+func (s *Server) accept(id int32, p *port, l net.Listener) {
+	for {
+		conn, err := l.Accept()
+		if err != nil {
+			return
+		}
+		s.mu.Lock()
+		if p.listener == l {
+			p.conns[conn] = struct{}{}
+			s.stats.Connections++
+			s.stats.Open++
+			serial := s.stats.Connections
+			s.workers.Go(func() { s.converse(Call{Broker: id, Connection: serial, server: s}, p, conn) })
+		} else {
+			_ = conn.Close() // the broker stopped meanwhile
+		}
+		s.mu.Unlock()
+	}
+}
+
+func (p *port) disconnect() {
+	for conn := range p.conns {
+		_ = conn.Close()
+	}
+}
+
+func (p *port) refuse() {
+	if p.listener != nil {
+		_ = p.listener.Close()
+		p.listener = nil
+		p.disconnect()
+	}
+}
+
+func (p *port) release() {
+	p.refuse()
+	for _, conn := range p.anchor {
+		_ = conn.Close()
+	}
+}
