@@ -1,0 +1,123 @@
+package detector
+
+import (
+	"iter"
+	"slices"
+)
+
+// Metadata is one broker's view of the cluster. It names at least one broker.
+type Metadata struct {
+	ClusterID string
+	Mode      Mode
+	// Controller is meaningful with ZooKeeper alone: a KRaft broker names a
+	// random one, which the collector replaces with NoBroker.
+	Controller BrokerID
+	// CapsMinISR is set from Kafka 3.7, which caps min.insync.replicas at
+	// the number of replicas.
+	CapsMinISR bool
+	// Brokers are the listed brokers, in order of id.
+	Brokers []Node
+	// Topics are in order of name.
+	Topics []*Topic
+}
+
+// Mode is where a cluster keeps its metadata.
+type Mode string
+
+// The two modes.
+const (
+	KRaft     Mode = "kraft"
+	ZooKeeper Mode = "zookeeper"
+)
+
+// A Node is a broker as Metadata lists it.
+type Node struct {
+	ID   BrokerID
+	Host string
+	Port int32
+	Rack string
+}
+
+// A Topic holds its partitions in one flat array: at 200,000 partitions, three
+// slices apiece would cost more than the rest of the daemon together.
+type Topic struct {
+	Name string
+	// ID tells a topic from an earlier one of the same name. It is zero where
+	// the cluster has no topic ids.
+	ID [16]byte
+
+	// Each partition is a header, then its replicas, ISR and offline replicas.
+	words      []BrokerID
+	partitions int
+}
+
+// A Partition is a view into its Topic. Its slices must not be modified.
+type Partition struct {
+	Index       int32
+	Leader      BrokerID
+	LeaderEpoch int32
+	Replicas    []BrokerID
+	ISR         []BrokerID
+	Offline     []BrokerID
+}
+
+const (
+	// MaxReplicas is the longest replica list that a Topic can hold.
+	MaxReplicas = 1<<lengthBits - 1
+
+	lengthBits  = 10
+	headerWords = 4 // index, leader, epoch, and the three lengths in one word
+)
+
+// NewTopic packs partitions into an array of exactly the size that they need.
+// It keeps none of their slices, and panics if one is longer than MaxReplicas.
+func NewTopic(name string, id [16]byte, partitions []Partition) *Topic {
+	size := 0
+	for _, p := range partitions {
+		if max(len(p.Replicas), len(p.ISR), len(p.Offline)) > MaxReplicas {
+			panic("detector: a replica list is longer than MaxReplicas")
+		}
+		size += headerWords + len(p.Replicas) + len(p.ISR) + len(p.Offline)
+	}
+	words := make([]BrokerID, 0, size)
+	for _, p := range partitions {
+		lengths := len(p.Replicas) | len(p.ISR)<<lengthBits | len(p.Offline)<<(2*lengthBits)
+		words = append(words, BrokerID(p.Index), p.Leader, BrokerID(p.LeaderEpoch), BrokerID(lengths))
+		words = append(append(append(words, p.Replicas...), p.ISR...), p.Offline...)
+	}
+	return &Topic{Name: name, ID: id, words: words, partitions: len(partitions)}
+}
+
+// Len is the number of partitions.
+func (t *Topic) Len() int { return t.partitions }
+
+// Partitions yields the partitions in the order in which NewTopic got them.
+func (t *Topic) Partitions() iter.Seq[Partition] {
+	return func(yield func(Partition) bool) {
+		for w := t.words; len(w) > 0; {
+			lengths := int(w[3])
+			isr := headerWords + lengths&MaxReplicas
+			offline := isr + lengths>>lengthBits&MaxReplicas
+			end := offline + lengths>>(2*lengthBits)
+			p := Partition{
+				Index: int32(w[0]), Leader: w[1], LeaderEpoch: int32(w[2]),
+				Replicas: w[headerWords:isr:isr], ISR: w[isr:offline:offline], Offline: w[offline:end:end],
+			}
+			if !yield(p) {
+				return
+			}
+			w = w[end:]
+		}
+	}
+}
+
+// Equal reports whether two topics say the same, in the same order.
+func (t *Topic) Equal(other *Topic) bool {
+	return t == other || t.Name == other.Name && t.ID == other.ID && slices.Equal(t.words, other.words)
+}
+
+// A PartitionID names a partition.
+type PartitionID struct {
+	Topic string `json:"topic"`
+	Index int32  `json:"partition"`
+}
