@@ -1,0 +1,66 @@
+version: "2"
+
+run:
+  allow-serial-runners: true
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - durationcheck
+    - errname
+    - errorlint
+    - exhaustive
+    - gochecknoinits
+    - gocognit
+    - gocritic
+    - intrange
+    - misspell
+    - modernize
+    - nilerr
+    - nolintlint
+    - nosprintfhostport
+    - reassign
+    - revive
+    - unconvert
+    - unparam
+    - usestdlibvars
+    - usetesting
+    - wastedassign
+    - zerologlint
+  settings:
+    exhaustive:
+      default-signifies-exhaustive: true
+    gocognit:
+      min-complexity: 25
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    usetesting:
+      # A client or server that outlives one subtest needs a context of its own.
+      context-background: false
+  exclusions:
+    presets:
+      - std-error-handling
+    rules:
+      # Only the importable packages promise their names.
+      - path-except: ^(collector|detector)/
+        linters: [revive]
+        text: "^(exported|package-comments):"
+      # Stories read as sentences with the harness's conditions in scope.
+      - path: ^test/
+        linters: [revive, staticcheck]
+        text: dot.imports
+
+formatters:
+  enable:
+    - gofmt
+    - goimports
+  settings:
+    goimports:
+      local-prefixes: [rollcall]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -1,0 +1,52 @@
+# `make test` gets what the tests need and runs them all. docs/testing.md has the rest.
+
+PKGS ?= ./...
+# Further flags for go test, such as -race, or -v -run=TestRoll.
+TESTFLAGS ?=
+
+GET_TOOL := scripts/get-tool
+export PATH := $(shell $(GET_TOOL) bin):$(PATH)
+
+GOLANGCI_LINT_VERSION := 2.12.2
+
+.PHONY: build test test-short test-matrix lint tools tools-kafka tools-prometheus tools-browser tools-lint
+
+build:
+	go build -o bin/rollcall ./cmd/rollcall
+
+test: tools
+	scripts/run-tests "$(PKGS)" $(TESTFLAGS)
+
+test-short:
+	go test -short $(TESTFLAGS) $(PKGS)
+
+test-matrix: tools-kafka
+	go test -tags=matrix -count=1 -timeout=2h $(TESTFLAGS) ./test/matrix
+
+# Every build tag that guards a test, so that none escapes the linters.
+TEST_TAGS = $(shell grep -rhE '^//go:build [a-z]+$$' --include='*_test.go' . | cut -d' ' -f2 | grep -vxE 'linux|darwin|unix|race|ignore' | sort -u | paste -sd, -)
+
+lint: tools-lint
+	go vet -tags=$(TEST_TAGS) $(PKGS)
+	env golangci-lint run --build-tags=$(TEST_TAGS) $(PKGS)
+
+# A file in make/ adds its own with `tools: tools-NAME`.
+tools: tools-kafka tools-prometheus tools-browser
+
+tools-kafka:
+	@$(GET_TOOL) apt default-jre-headless java
+	@$(GET_TOOL) apt maven mvn
+
+tools-prometheus:
+	@$(GET_TOOL) unpack prometheus prometheus promtool
+	@$(GET_TOOL) unpack prometheus-alertmanager prometheus-alertmanager amtool
+
+tools-browser:
+	@$(GET_TOOL) apt chromium chromium
+
+tools-lint:
+	@if command -v micromamba >/dev/null; \
+	then $(GET_TOOL) conda golangci-lint=$(GOLANGCI_LINT_VERSION) golangci-lint; \
+	else $(GET_TOOL) go github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION) golangci-lint; fi
+
+include $(wildcard make/*.mk)
