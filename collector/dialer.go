@@ -1,0 +1,41 @@
+package collector
+
+import (
+	"context"
+	"net"
+	"time"
+
+	"rollcall/detector"
+)
+
+// A Dialer opens connections to brokers. It is where TLS and SASL go.
+type Dialer interface {
+	// Dial connects to host:port and authenticates, giving up when ctx ends.
+	// It returns a connection with no deadline set, and the time at which its
+	// SASL session expires: zero if it never does.
+	//
+	// When TLS or SASL is refused, or credentials cannot be had, the error is
+	// a *DialError. A connection that merely resets or times out, even during
+	// a handshake, gives an ordinary error.
+	Dial(ctx context.Context, address string) (conn net.Conn, expires time.Time, err error)
+}
+
+// A DialError is a failure to connect that the Dialer can explain. With
+// CauseTLS or CauseSASL it may be our own fault rather than the broker's.
+type DialError struct {
+	Trouble detector.Trouble
+	Err     error
+}
+
+func (e *DialError) Error() string { return e.Trouble.Detail }
+func (e *DialError) Unwrap() error { return e.Err }
+
+// Plaintext is a Dialer without TLS or SASL, made from a function such as
+// net.Dialer.DialContext.
+type Plaintext func(ctx context.Context, network, address string) (net.Conn, error)
+
+// Dial implements Dialer.
+func (dial Plaintext) Dial(ctx context.Context, address string) (net.Conn, time.Time, error) {
+	conn, err := dial(ctx, "tcp", address)
+	return conn, time.Time{}, err
+}

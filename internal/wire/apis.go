@@ -1,0 +1,72 @@
+package wire
+
+import "github.com/twmb/franz-go/pkg/kmsg"
+
+const (
+	kib = 1 << 10
+	mib = 1 << 20
+
+	// MaxMetadataBytes is the largest Metadata answer that is read: about
+	// two and a half million partitions with three replicas.
+	MaxMetadataBytes = 128 * mib
+)
+
+// An api is the versions of a request that we speak, and the longest answer
+// that we accept. kmsg allocates for as many elements as an array claims and
+// the frame could hold, so that limit is also what bounds memory.
+type api struct {
+	oldest, newest int16
+	maxBytes       int
+}
+
+func apiOf(key kmsg.Key) (api, bool) {
+	switch key {
+	case kmsg.ApiVersions:
+		return api{0, 3, 64 * kib}, true
+	case kmsg.SASLHandshake:
+		return api{1, 1, 64 * kib}, true
+	case kmsg.SASLAuthenticate:
+		return api{0, 2, 512 * kib}, true
+	case kmsg.Metadata:
+		return api{5, 13, 2 * mib}, true // Stream takes up to MaxMetadataBytes
+	case kmsg.DescribeQuorum:
+		return api{0, 1, 512 * kib}, true
+	case kmsg.DescribeConfigs:
+		return api{1, 4, 4 * mib}, true
+	case kmsg.ListOffsets:
+		return api{1, 7, 4 * mib}, true
+	case kmsg.OffsetForLeaderEpoch:
+		return api{2, 4, 4 * mib}, true
+	case kmsg.DescribeLogDirs:
+		return api{1, 4, 8 * mib}, true
+	case kmsg.ListPartitionReassignments:
+		return api{0, 0, 8 * mib}, true
+	default:
+		return api{}, false
+	}
+}
+
+// Versions is what a broker said, in ApiVersions, that it offers.
+type Versions []kmsg.ApiVersionsResponseApiKey
+
+// Newest returns the newest version of an API that the broker offers, or -1.
+func (v Versions) Newest(key kmsg.Key) int16 {
+	for _, offered := range v {
+		if offered.ApiKey == key.Int16() {
+			return offered.MaxVersion
+		}
+	}
+	return -1
+}
+
+// Agree returns the newest version of an API that both sides speak.
+func (v Versions) Agree(key kmsg.Key) (version int16, ok bool) {
+	ours, known := apiOf(key)
+	for _, offered := range v {
+		if known && offered.ApiKey == key.Int16() {
+			version = min(ours.newest, offered.MaxVersion)
+			return version, version >= max(ours.oldest, offered.MinVersion)
+		}
+	}
+	return 0, false
+}

@@ -1,0 +1,221 @@
+// Package wire frames Kafka requests and answers on one connection, agrees on
+// versions with the broker, and refuses answers that pass its size limits.
+package wire
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// clientID is how rollcall appears in a broker's request log and quotas.
+const clientID = "rollcall"
+
+// A Conn carries one request at a time, and is not safe for concurrent use.
+// After any error but ErrUnsupported it must be closed. It never reads past
+// the end of an answer, so the net.Conn may be handed on between requests.
+type Conn struct {
+	conn        net.Conn
+	formatter   *kmsg.RequestFormatter
+	versions    Versions
+	correlation int32
+	body        io.LimitedReader
+	length      [4]byte
+}
+
+// NewConn wraps a connection. It does no I/O.
+func NewConn(conn net.Conn) *Conn {
+	return &Conn{conn: conn, formatter: kmsg.NewRequestFormatter(kmsg.FormatterClientID(clientID))}
+}
+
+// Close closes the connection.
+func (c *Conn) Close() error { return c.conn.Close() }
+
+// Versions is the outcome of the latest Negotiate, and nil before the first.
+func (c *Conn) Versions() Versions { return c.versions }
+
+// Negotiate asks for ApiVersions, and keeps the answer for later requests.
+func (c *Conn) Negotiate(ctx context.Context) (*kmsg.ApiVersionsResponse, error) {
+	ours, _ := apiOf(kmsg.ApiVersions)
+	req := &kmsg.ApiVersionsRequest{Version: ours.newest, ClientSoftwareName: clientID, ClientSoftwareVersion: "1"}
+	body, err := c.fetch(ctx, req, ours.maxBytes)
+	if err == nil && len(body) >= 2 && binary.BigEndian.Uint16(body) == CodeUnsupportedVersion {
+		req.Version = ours.oldest
+		body, err = c.fetch(ctx, req, ours.maxBytes)
+	}
+	if err != nil {
+		return nil, err
+	}
+	resp := &kmsg.ApiVersionsResponse{Version: req.Version}
+	if err := decode(resp, body); err != nil {
+		return nil, err
+	}
+	if resp.ErrorCode != 0 || len(resp.ApiKeys) == 0 {
+		return nil, fmt.Errorf("%w: ApiVersions gave error code %d and %d APIs", ErrProtocol, resp.ErrorCode, len(resp.ApiKeys))
+	}
+	c.versions = resp.ApiKeys
+	return resp, nil
+}
+
+// Do sends req at the newest version that both sides speak, which it sets in
+// req, and returns the answer. It negotiates first if that is yet to be done.
+func (c *Conn) Do(ctx context.Context, req kmsg.Request) (kmsg.Response, error) {
+	if err := c.agree(ctx, req); err != nil {
+		return nil, err
+	}
+	ours, _ := apiOf(kmsg.Key(req.Key()))
+	body, err := c.fetch(ctx, req, ours.maxBytes)
+	if err != nil {
+		return nil, err
+	}
+	resp := req.ResponseKind()
+	if err := decode(resp, body); err != nil {
+		return nil, err
+	}
+	return resp, nil
+}
+
+// Stream is Do for a Metadata answer, which may be too long to hold. It hands
+// read the body, which ends where the frame does.
+func (c *Conn) Stream(ctx context.Context, req *kmsg.MetadataRequest, read func(body *io.LimitedReader) error) error {
+	if err := c.agree(ctx, req); err != nil {
+		return err
+	}
+	return c.exchange(ctx, req, MaxMetadataBytes, read)
+}
+
+func (c *Conn) agree(ctx context.Context, req kmsg.Request) error {
+	if c.versions == nil {
+		if _, err := c.Negotiate(ctx); err != nil {
+			return err
+		}
+	}
+	version, ok := c.versions.Agree(kmsg.Key(req.Key()))
+	if !ok {
+		return fmt.Errorf("%s: %w", kmsg.NameForKey(req.Key()), ErrUnsupported)
+	}
+	req.SetVersion(version)
+	return nil
+}
+
+func decode(resp kmsg.Response, body []byte) error {
+	if err := resp.ReadFrom(body); err != nil {
+		return fmt.Errorf("%w: %s: %w", ErrProtocol, kmsg.NameForKey(resp.Key()), err)
+	}
+	return nil
+}
+
+func (c *Conn) fetch(ctx context.Context, req kmsg.Request, maxBytes int) (body []byte, err error) {
+	err = c.exchange(ctx, req, maxBytes, func(r *io.LimitedReader) error {
+		body = make([]byte, r.N)
+		_, err := io.ReadFull(r, body)
+		return err
+	})
+	return body, err
+}
+
+// exchange is one round trip, which ends when ctx does.
+func (c *Conn) exchange(ctx context.Context, req kmsg.Request, maxBytes int, read func(*io.LimitedReader) error) error {
+	stop := context.AfterFunc(ctx, func() { _ = c.conn.SetDeadline(time.Unix(1, 0)) })
+	err := c.roundTrip(req, maxBytes, read)
+	if !stop() {
+		err = ctx.Err()
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", kmsg.NameForKey(req.Key()), err)
+	}
+	return nil
+}
+
+func (c *Conn) roundTrip(req kmsg.Request, maxBytes int, read func(*io.LimitedReader) error) error {
+	c.correlation++
+	if _, err := c.conn.Write(c.formatter.AppendRequest(nil, req, c.correlation)); err != nil {
+		return err
+	}
+	if err := c.readLength(maxBytes); err != nil {
+		return err
+	}
+	err := c.readHeader(req)
+	if err == nil {
+		err = read(&c.body)
+	}
+	if err == nil {
+		_, err = io.CopyN(io.Discard, &c.body, c.body.N)
+	}
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		if c.body.N > 0 {
+			return fmt.Errorf("the connection closed %d bytes before the end of the answer: %w", c.body.N, io.ErrUnexpectedEOF)
+		}
+		return fmt.Errorf("%w: it ends too soon", ErrProtocol)
+	}
+	return err
+}
+
+func (c *Conn) readLength(maxBytes int) error {
+	if _, err := io.ReadFull(c.conn, c.length[:]); err != nil {
+		return err
+	}
+	length := int64(int32(binary.BigEndian.Uint32(c.length[:])))
+	if length >= 0 && length <= int64(maxBytes) {
+		c.body = io.LimitedReader{R: c.conn, N: length}
+		return nil
+	}
+	if err := foreignProtocol(c.length[:]); err != nil {
+		return err
+	}
+	if length < 0 {
+		return fmt.Errorf("%w: its length is negative", ErrProtocol)
+	}
+	return fmt.Errorf("%w: it claims %d bytes, and the limit is %d", ErrTooLarge, length, maxBytes)
+}
+
+func (c *Conn) readHeader(req kmsg.Request) error {
+	if _, err := io.ReadFull(&c.body, c.length[:]); err != nil {
+		return err
+	}
+	if got := int32(binary.BigEndian.Uint32(c.length[:])); got != c.correlation {
+		return fmt.Errorf("%w: it has correlation id %d, and the request had %d", ErrProtocol, got, c.correlation)
+	}
+	// ApiVersions keeps the old header, so that any client can read its error.
+	if !req.IsFlexible() || req.Key() == kmsg.ApiVersions.Int16() {
+		return nil
+	}
+	return skipTags(unbuffered{&c.body})
+}
+
+func skipTags(r unbuffered) error {
+	count, err := r.uvarint()
+	for ; count > 0 && err == nil; count-- {
+		var size int64
+		if _, err = r.uvarint(); err == nil {
+			size, err = r.uvarint()
+		}
+		if err == nil {
+			_, err = io.CopyN(io.Discard, r, size)
+		}
+	}
+	return err
+}
+
+// unbuffered reads single bytes without reading ahead.
+type unbuffered struct{ io.Reader }
+
+func (r unbuffered) ReadByte() (byte, error) {
+	var b [1]byte
+	_, err := io.ReadFull(r, b[:])
+	return b[0], err
+}
+
+func (r unbuffered) uvarint() (int64, error) {
+	n, err := binary.ReadUvarint(r)
+	if n > MaxMetadataBytes {
+		return 0, fmt.Errorf("%w: a header field is longer than its frame", ErrProtocol)
+	}
+	return int64(n), err
+}
