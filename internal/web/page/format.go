@@ -1,0 +1,104 @@
+package page
+
+import (
+	"cmp"
+	"fmt"
+	"html/template"
+	"strconv"
+	"strings"
+	"time"
+
+	"rollcall/detector"
+)
+
+func formats() template.FuncMap {
+	return template.FuncMap{
+		"capital":  capital[detector.EventKind],
+		"clock":    clock,
+		"count":    count,
+		"date":     func(t time.Time) string { return t.Local().Format("Mon 2 Jan 2006, 15:04") },
+		"diskFree": diskFree,
+		"lasted":   lasted,
+		"number":   func(n int) string { return number(int64(n)) },
+		"offsets":  number,
+		"seconds":  func(s detector.Seconds) string { return span(s.Duration()) },
+		"span":     span,
+		"without":  without,
+		"words":    words,
+	}
+}
+
+// clock uses the daemon's time zone, as the detector's sentences do.
+func clock(t time.Time) string { return t.Local().Format(time.TimeOnly) }
+
+// span gives a length of time in its two largest units.
+func span(d time.Duration) string {
+	s := int(max(d, 0).Round(time.Second).Seconds())
+	switch {
+	case s < 60:
+		return fmt.Sprintf("%ds", s)
+	case s < 3600:
+		return fmt.Sprintf("%dm %02ds", s/60, s%60)
+	case s < 86400:
+		return fmt.Sprintf("%dh %02dm", s/3600, s%3600/60)
+	default:
+		return fmt.Sprintf("%dd %dh", s/86400, s%86400/3600)
+	}
+}
+
+// lasted is how long an event took, without its linger.
+func lasted(e detector.Event) string { return span(cmp.Or(e.Settled, e.End).Sub(e.Start)) }
+
+func number(n int64) string {
+	digits := strconv.FormatInt(n, 10)
+	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	return digits
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return number(int64(n)) + " " + noun
+}
+
+func words(name string) string { return strings.ReplaceAll(name, "_", " ") }
+
+func capital[Name ~string](name Name) string {
+	text := words(string(name))
+	first := min(1, len(text))
+	return strings.ToUpper(text[:first]) + text[first:]
+}
+
+// diskFree describes a broker's worst log directory.
+func diskFree(dirs []detector.LogDir) string {
+	least := int64(-1)
+	for _, dir := range dirs {
+		if dir.Offline {
+			return "failed"
+		}
+		if dir.TotalBytes <= 0 {
+			continue
+		}
+		if free := 100 * dir.UsableBytes / dir.TotalBytes; least < 0 || free < least {
+			least = free
+		}
+	}
+	if least < 0 {
+		return "–"
+	}
+	return fmt.Sprintf("%d%%", least)
+}
+
+// without says what the lack of a kind of evidence costs.
+func without(kind detector.EvidenceKind) string {
+	return map[detector.EvidenceKind]string{
+		detector.EvidenceQuorum:        "The KRaft controller and its voters are not known.",
+		detector.EvidenceReassignments: "Reassignments are inferred from changing assignments.",
+		detector.EvidenceTopicConfigs:  "min.insync.replicas is assumed, and observers are not recognised.",
+		detector.EvidenceOffsets:       "Catch-up is judged by ISRs alone, and unclean elections go unseen.",
+		detector.EvidenceLogDirs:       "Failed disks are inferred, and free space is not known.",
+	}[kind]
+}

@@ -1,0 +1,79 @@
+// Package page serves the status page.
+//
+// The page is rendered here, by the daemon's clock, so it reads the same without
+// JavaScript and on a device whose clock is wrong. Its script only fetches it
+// again, and says so when it cannot.
+package page
+
+import (
+	"bytes"
+	"embed"
+	"html/template"
+	"net/http"
+	"time"
+
+	"rollcall/detector"
+)
+
+const contentSecurityPolicy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; " +
+	"connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+
+//go:embed assets templates
+var files embed.FS
+
+// A Source supplies what the page shows. Its functions are called concurrently.
+type Source struct {
+	Cluster string
+	Version string
+	// Assessment returns the latest, or nil before the first.
+	Assessment func() *detector.Assessment
+	// Events returns the events newest first, the open one included.
+	Events func() []detector.Event
+}
+
+type handler struct {
+	source    Source
+	templates *template.Template
+}
+
+// New serves the present at /, one event at /?event=ID, and their assets.
+// Every link is relative, so a proxy may put the page under any prefix.
+func New(source Source) http.Handler {
+	h := &handler{
+		source:    source,
+		templates: template.Must(template.New("").Funcs(formats()).ParseFS(files, "templates/*.html")),
+	}
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /{$}", h.servePage)
+	mux.Handle("GET /assets/{name}", http.FileServerFS(files))
+	return secured(mux)
+}
+
+func secured(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Security-Policy", contentSecurityPolicy)
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Referrer-Policy", "no-referrer")
+		w.Header().Set("Cache-Control", "no-store")
+		next.ServeHTTP(w, r)
+	})
+}
+
+func (h *handler) servePage(w http.ResponseWriter, r *http.Request) {
+	v := newView(h.source, time.Now())
+	name, status := "status", http.StatusOK
+	if id := r.URL.Query().Get("event"); id != "" {
+		name = "event"
+		if !v.focus(id) {
+			status = http.StatusNotFound
+		}
+	}
+	var body bytes.Buffer
+	if err := h.templates.ExecuteTemplate(&body, name, v); err != nil {
+		http.Error(w, "cannot render the status page: "+err.Error(), http.StatusInternalServerError)
+		return
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.WriteHeader(status)
+	_, _ = body.WriteTo(w) // the reader has gone
+}
