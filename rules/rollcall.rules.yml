@@ -1,0 +1,396 @@
+# Prometheus rules for rollcall. docs/alerts.md explains them.
+#
+# They hold under any job name, for any number of clusters and of instances per
+# cluster, at scrape intervals up to a minute. An instance is a whole set of
+# target labels, which is why series are joined with `ignoring`.
+groups:
+  # One group, so that each rule reads what those above it have just recorded.
+  # Its own interval lets it get ahead of the alerts that it inhibits.
+  - name: rollcall
+    interval: 5s
+    rules:
+      # ==== EDIT HERE: every link in every alert starts with one of these. ====
+      - record: links:rollcall:info
+        expr: vector(1)
+        labels:
+          # Where your team can read rollcall's docs/runbooks directory.
+          runbooks: docs/runbooks
+          # The Grafana that has rollcall's dashboards.
+          grafana: http://localhost:3000
+      # =========================================================================
+
+      # An instance is fresh while it is being scraped and its loop is turning.
+      # Samples are compared with each other, never with Prometheus's clock, so
+      # skew does no harm. idelta gives the scrape interval: from 20 s up, it
+      # takes the longer window to outlast one failed scrape.
+      - record: instance:rollcall_last_step:fresh
+        expr: |
+          (
+            present_over_time(rollcall_last_step_timestamp_seconds[40s])
+            or
+            present_over_time(rollcall_last_step_timestamp_seconds[62s])
+              and idelta(rollcall_last_step_timestamp_seconds[3m]) > 18
+          )
+          unless
+          (
+            changes(rollcall_last_step_timestamp_seconds[40s]) == 0
+            and idelta(rollcall_last_step_timestamp_seconds[3m]) == 0
+          )
+
+      # Fresh, and able to judge the cluster that it was set to watch.
+      - record: instance:rollcall_up:seeing
+        expr: |
+          instance:rollcall_last_step:fresh
+          and last_over_time(rollcall_up[3m]) == 1
+          unless ignoring (reason)
+            last_over_time(rollcall_reason{reason=~"no_topics|cluster_id_changed"}[3m]) == 1
+
+      # Those that see or, when none does, those last heard from: a gap in the
+      # scrapes must not resolve an alert.
+      - record: instance:rollcall_up:witness
+        expr: |
+          instance:rollcall_up:seeing
+          or (present_over_time(rollcall_up[3m]) unless on (kafka_cluster) instance:rollcall_up:seeing)
+
+      # The process has seen the cluster whole, so it knows how the present
+      # trouble began. The value is its start, so that the next process at the
+      # same address inherits nothing.
+      - record: instance:rollcall_start:settled
+        expr: |
+          rollcall_start_timestamp_seconds and rollcall_whole == 1
+          or instance:rollcall_start:settled == last_over_time(rollcall_start_timestamp_seconds[3m])
+
+      # When any instance was last scraped. A cluster is remembered for a day.
+      - record: kafka_cluster:rollcall_scraped:timestamp
+        expr: |
+          group by (kafka_cluster) (rollcall_up) * time()
+          or last_over_time(kafka_cluster:rollcall_scraped:timestamp[1h]) > time() - 24 * 3600
+
+      # Exists while restart noise may be held back. To use it in a rule of your own:
+      #   (YOUR RULE) unless on (kafka_cluster) kafka_cluster:rollcall_suppress:agreed
+      - record: kafka_cluster:rollcall_suppress:agreed
+        expr: |
+          group by (kafka_cluster) (
+            last_over_time(rollcall_suppress[3m]) == 1 and instance:rollcall_last_step:fresh
+          )
+          unless on (kafka_cluster) (
+            last_over_time(rollcall_veto[3m]) == 1 and instance:rollcall_last_step:fresh
+          )
+          unless on (kafka_cluster) count by (kafka_cluster) (
+            group by (kafka_cluster, cluster_id) (
+              last_over_time(rollcall_cluster_info[3m])
+              and ignoring (cluster_id, mode) instance:rollcall_last_step:fresh
+            )
+          ) > 1
+
+      # No instance that sees the cluster finds an incident, and one of them is
+      # in a position to say so: it has had time to confirm what it sees, and is
+      # not looking at trouble whose beginning it missed.
+      - record: kafka_cluster:rollcall_verdict:all_clear
+        expr: |
+          group by (kafka_cluster) (
+            instance:rollcall_up:seeing
+            and last_over_time(rollcall_last_step_timestamp_seconds[3m])
+              - last_over_time(rollcall_start_timestamp_seconds[3m]) > 30
+            unless ignoring (reason)
+              last_over_time(rollcall_reason{reason=~"departure_unseen|replicas_lagging"}[3m]) == 1
+          )
+          unless on (kafka_cluster) (
+            last_over_time(rollcall_verdict{verdict="incident"}[3m]) == 1
+            and ignoring (verdict) instance:rollcall_up:seeing
+          )
+
+      # A reason stays open until the all-clear, even if the instance that gave
+      # it dies, goes blind or restarts. So all of them resolve together, once.
+      - record: kafka_cluster_reason:rollcall_incident_reason:open
+        expr: |
+          (
+            group by (kafka_cluster, reason) (
+              last_over_time(rollcall_incident_reason[3m]) == 1
+              and ignoring (reason) instance:rollcall_last_step:fresh
+            )
+            or kafka_cluster_reason:rollcall_incident_reason:open
+          )
+          and on (kafka_cluster) kafka_cluster:rollcall_scraped:timestamp
+          unless on (kafka_cluster) kafka_cluster:rollcall_verdict:all_clear
+
+      # The advisories that deserve a ticket. In order:
+      # - one that holds, unless only a new instance says so during suppression;
+      # - one that came and went between two scrapes;
+      # - the two that are part of any sound restart, once they have outlasted one.
+      - record: kafka_cluster_advisory:rollcall_advisory:credible
+        expr: |
+          group by (kafka_cluster, advisory) (
+            rollcall_advisory{advisory!~"quorum_voter_down|observer_in_isr"} == 1
+            and ignoring (advisory) instance:rollcall_up:seeing
+            and ignoring (advisory) (
+              instance:rollcall_start:settled
+              or (rollcall_up unless on (kafka_cluster) kafka_cluster:rollcall_suppress:agreed)
+            )
+          )
+          or group by (kafka_cluster, advisory) (
+            increase(rollcall_advisories_total{advisory!~"quorum_voter_down|observer_in_isr"}[2m]) > 0
+            and ignoring (advisory)
+              instance:rollcall_start:settled == instance:rollcall_start:settled offset 2m
+          )
+          or group by (kafka_cluster, advisory) (
+            (
+              rollcall_advisory{advisory="quorum_voter_down"} == 1
+              or (
+                rollcall_advisory{advisory="observer_in_isr"} == 1
+                unless on (kafka_cluster) kafka_cluster:rollcall_suppress:agreed
+              )
+            )
+            and rollcall_advisory{advisory=~"quorum_voter_down|observer_in_isr"} offset 20m == 1
+            and changes(rollcall_advisories_total{advisory=~"quorum_voter_down|observer_in_isr"}[20m]) == 0
+            and ignoring (advisory) instance:rollcall_up:seeing
+          )
+
+      # ---- For nobody: the sources of inhibition. No `for`, and no label that varies. ----
+
+      - alert: KafkaRestartInProgress
+        expr: kafka_cluster:rollcall_suppress:agreed
+        labels:
+          severity: none
+        annotations:
+          summary: Restart noise from Kafka cluster {{ $labels.kafka_cluster }} is being held back.
+          runbook_url: '{{ query "links:rollcall:info" | first | label "runbooks" }}/KafkaRestartInProgress.md'
+          dashboard_url: &dashboard >-
+            {{ query "links:rollcall:info" | first | label "grafana" -}}
+            /d/rollcall-maintenance?var-kafka_cluster={{ $labels.kafka_cluster | urlquery }}
+
+      # The two minutes let a target-down alert resolve before it is released.
+      - alert: KafkaBrokerRestarting
+        expr: |
+          group by (kafka_cluster, broker) (
+            max_over_time(rollcall_broker_departure[2m]) == 1
+            and ignoring (broker, departure) instance:rollcall_last_step:fresh
+          )
+          and on (kafka_cluster) kafka_cluster:rollcall_suppress:agreed
+        labels:
+          severity: none
+        annotations:
+          summary: Broker {{ $labels.broker }} of Kafka cluster {{ $labels.kafka_cluster }} is restarting, or has just done so.
+          runbook_url: '{{ query "links:rollcall:info" | first | label "runbooks" }}/KafkaBrokerRestarting.md'
+          dashboard_url: *dashboard
+
+      # ---- For the pager. ----
+
+      - alert: KafkaIncident
+        expr: kafka_cluster_reason:rollcall_incident_reason:open
+        labels:
+          severity: critical
+        annotations:
+          summary: >-
+            Kafka cluster {{ $labels.kafka_cluster }}:
+            {{ with $r := $labels.reason }}
+            {{- if eq $r "partitions_offline" }}partitions have no leader, so they can be neither read nor written
+            {{- else if eq $r "under_min_isr" }}partitions are under min ISR, so acks=all writes to them fail
+            {{- else if eq $r "multiple_brokers_down" }}more than one broker is down
+            {{- else if eq $r "no_controller" }}there is no controller, so no leader can be replaced
+            {{- else if eq $r "log_dir_offline" }}a broker has lost a log directory
+            {{- else if eq $r "observer_promoted" }}an observer stands in for a replica that crashed
+            {{- else if eq $r "unclean_election" }}an unclean election has lost acknowledged writes
+            {{- else if eq $r "broker_unreachable" }}a broker that the cluster still lists does not answer
+            {{- else if eq $r "metadata_diverged" }}a broker is giving clients an outdated view of the cluster
+            {{- else if eq $r "broker_overdue" }}a broker has not come back in time
+            {{- else if eq $r "replication_stalled" }}replicas are out of sync and not catching up
+            {{- else if eq $r "repeated_crashes" }}brokers have crashed twice within an hour
+            {{- else if eq $r "restart_loop" }}a broker keeps restarting
+            {{- else }}{{ $r }}{{ end }}{{ end }}
+            {{- range printf `floor(min(rollcall_reason_since_timestamp_seconds{kafka_cluster=%[1]q,reason=%[2]q})
+            or min(rollcall_verdict_since_timestamp_seconds{kafka_cluster=%[1]q}
+            and ignoring (verdict) rollcall_verdict{verdict="incident"} == 1))` $labels.kafka_cluster $labels.reason | query }}
+            (since {{ (.Value | toTime).Format "2006-01-02 15:04:05 MST" }}){{ end }}.
+          action: >-
+            {{ with $r := $labels.reason }}
+            {{- if eq $r "partitions_offline" }}Start the brokers that are down, beginning with the last to stop. Do not force an unclean election.
+            {{- else if eq $r "under_min_isr" }}Start the brokers that are down, and lift any throttle on those that are catching up.
+            {{- else if eq $r "multiple_brokers_down" }}Find what is stopping brokers, halt it, and start them again.
+            {{- else if eq $r "no_controller" }}Bring back a majority of the controllers, or of ZooKeeper.
+            {{- else if eq $r "log_dir_offline" }}Check that broker's disks for errors and free space. Repair the volume, then restart that broker.
+            {{- else if eq $r "observer_promoted" }}Bring back the crashed broker; the observer steps down by itself.
+            {{- else if eq $r "unclean_election" }}Copy the former leader's log before it starts again, and tell the topic's owners.
+            {{- else if eq $r "broker_unreachable" }}Check that broker's listener, certificate and network path from a client's side.
+            {{- else if eq $r "metadata_diverged" }}Restore that broker's path to the controllers, or stop it so that clients move on.
+            {{- else if eq $r "broker_overdue" }}Read that broker's log. If it is recovering its logs, let it finish; if it is not running, start it.
+            {{- else if eq $r "replication_stalled" }}Look for a replication throttle, a full disk or fetcher errors on that broker.
+            {{- else if eq $r "repeated_crashes" }}Look for a shared cause: out-of-memory kills, liveness probes, too short a grace period.
+            {{- else if eq $r "restart_loop" }}Find what keeps restarting that broker, and halt it.
+            {{- else }}Follow the runbook.{{ end }}{{ end }}
+          description: |-
+            {{ $mine := printf `instance:rollcall_last_step:fresh{kafka_cluster=%q}` $labels.kafka_cluster -}}
+            {{ with printf `max(rollcall_partitions and %s)` $mine | query -}}
+            Of {{ . | first | value | printf "%.0f" }} partitions,
+            {{- range printf `max(rollcall_offline_partitions and %s)` $mine | query }} {{ printf "%.0f" .Value }} are offline,{{ end }}
+            {{- range printf `max(rollcall_under_min_isr_partitions and %s)` $mine | query }} {{ printf "%.0f" .Value }} under min ISR{{ end }}
+            {{- range printf `max(rollcall_under_replicated_partitions and %s)` $mine | query }} and {{ printf "%.0f" .Value }} under-replicated{{ end }}.
+            {{ else -}}
+            rollcall cannot see the cluster now, and has not seen this incident end.
+            {{ end -}}
+            {{ with printf `topk by (broker) (1, (rollcall_broker_state{state!="up"} == 1 or ignoring (state, reason) rollcall_reason_broker)
+                and ignoring (broker, state, reason) %s)` $mine | query | sortByLabel "broker" -}}
+            Brokers: {{ range $i, $b := . }}{{ if $i }}, {{ end }}{{ $b.Labels.broker }} ({{ or $b.Labels.state $b.Labels.reason }}
+            {{- with printf `rollcall_broker_info{kafka_cluster=%q,broker=%q,rack!=""}` $labels.kafka_cluster $b.Labels.broker | query }}, rack {{ . | first | label "rack" }}{{ end }}){{ end }}.
+            {{ end -}}
+            {{ with printf `group by (topic) (rollcall_harmed_topic_partitions{excuse=~"none|fragile"} and ignoring (topic, harm, excuse) %s)` $mine | query | sortByLabel "topic" -}}
+            Topics that refuse writes: {{ range $i, $t := . }}{{ if $i }}, {{ end }}{{ $t.Labels.topic }}{{ end }}{{ if ge (len .) 20 }}, and perhaps more{{ end }}.
+            {{ end -}}
+            Pause any rolling restart. Until the cluster is whole, restart no other broker, reassign nothing, and do not lower min.insync.replicas.
+          runbook_url: '{{ query "links:rollcall:info" | first | label "runbooks" }}/KafkaIncident.md#{{ $labels.reason }}'
+          dashboard_url: *dashboard
+
+      - alert: KafkaFragileTopicDown
+        expr: |
+          max by (kafka_cluster) (
+            last_over_time(rollcall_fragile_down_partitions[3m]) > 0 and instance:rollcall_up:witness
+          )
+        labels:
+          severity: critical
+        annotations:
+          summary: >-
+            Kafka cluster {{ $labels.kafka_cluster }}: a restart has stopped writes to
+            {{ printf "%.0f" $value }} partitions that have no replica to spare.
+          action: >-
+            Let the restart finish, and tell the topics' owners. Meanwhile restart no other broker, reassign nothing,
+            and do not lower min.insync.replicas. Afterwards add replicas, or accept the outage with ROLLCALL_IGNORE_TOPICS.
+          description: |-
+            {{ with printf `group by (topic) (last_over_time(rollcall_harmed_topic_partitions{kafka_cluster=%q,excuse="fragile"}[1m]))` $labels.kafka_cluster | query | sortByLabel "topic" -}}
+            Topics: {{ range $i, $t := . }}{{ if $i }}, {{ end }}{{ $t.Labels.topic }}{{ end }}{{ if ge (len .) 20 }}, and perhaps more{{ end }}.
+            {{ end -}}
+            {{ with printf `topk by (broker) (1, rollcall_broker_state{kafka_cluster=%q,state!="up"} == 1)` $labels.kafka_cluster | query | sortByLabel "broker" -}}
+            Brokers: {{ range $i, $b := . }}{{ if $i }}, {{ end }}{{ $b.Labels.broker }} ({{ $b.Labels.state }}
+            {{- with printf `rollcall_broker_info{kafka_cluster=%q,broker=%q,rack!=""}` $labels.kafka_cluster $b.Labels.broker | query }}, rack {{ . | first | label "rack" }}{{ end }}){{ end }}.
+            {{ end -}}
+            They recover when the broker is back in sync.
+          runbook_url: '{{ query "links:rollcall:info" | first | label "runbooks" }}/KafkaFragileTopicDown.md'
+          dashboard_url: *dashboard
+
+      # With the 15 s that an instance takes to call itself blind, the wait is two
+      # minutes. The cause is no label: each change of it would start the wait again.
+      - alert: RollcallBlind
+        expr: |
+          kafka_cluster:rollcall_scraped:timestamp unless on (kafka_cluster) instance:rollcall_up:seeing
+          or absent(kafka_cluster:rollcall_scraped:timestamp)
+        for: 1m45s
+        labels:
+          severity: critical
+        annotations:
+          summary: >-
+            {{ with $labels.kafka_cluster }}No rollcall instance has seen Kafka cluster {{ . }} for two minutes: it may be down altogether.
+            {{- else }}Prometheus has rollcall's rules, but scrapes no rollcall.{{ end }}
+          action: >-
+            Check first whether clients can reach Kafka. If they can, run `rollcall doctor` with the daemon's settings.
+          description: |-
+            {{ $mine := printf `instance:rollcall_last_step:fresh{kafka_cluster=%q}` $labels.kafka_cluster -}}
+            {{ range printf `(rollcall_blind == 1 or rollcall_reason{reason=~"no_topics|cluster_id_changed"} == 1)
+                and ignoring (cause, reason) %s` $mine | query | sortByLabel "instance" -}}
+            {{ $why := or .Labels.cause .Labels.reason }}{{ .Labels.instance }}: {{ $why }}
+            {{- if eq $why "starting" }} (it has yet to finish its first look)
+            {{- else if eq $why "dns" }} (the brokers' names do not resolve)
+            {{- else if eq $why "unreachable" }} (no broker accepts a connection)
+            {{- else if eq $why "timeout" }} (no broker answers in time)
+            {{- else if eq $why "tls" }} (the TLS handshake fails)
+            {{- else if eq $why "sasl" }} (the brokers refuse its credentials)
+            {{- else if eq $why "protocol" }} (what answers does not speak Kafka as expected)
+            {{- else if eq $why "too_large" }} (the answer is over its size limit)
+            {{- else if eq $why "no_brokers" }} (the answer lists no brokers)
+            {{- else if eq $why "no_topics" }} (the cluster is empty, or rollcall may not describe its topics)
+            {{- else if eq $why "cluster_id_changed" }} (another cluster answers at these addresses)
+            {{- end }}.
+            {{ end -}}
+            {{ range printf `rollcall_up{kafka_cluster=%q} unless %s` $labels.kafka_cluster $mine | query | sortByLabel "instance" -}}
+            {{ .Labels.instance }}: stuck (it answers scrapes, but has stopped polling).
+            {{ end -}}
+            {{ if not (printf `rollcall_up{kafka_cluster=%q}` $labels.kafka_cluster | query) -}}
+            Every instance is gone: none answers Prometheus's scrapes.
+            {{ end -}}
+            Nothing is being suppressed, and no new incident would be reported.
+          runbook_url: '{{ query "links:rollcall:info" | first | label "runbooks" }}/RollcallBlind.md'
+          dashboard_url: *dashboard
+
+      # ---- For a ticket. ----
+
+      # The counter reports a crash that healed between two scrapes; increase()
+      # misses one that came before a process's first scrape. An instance that
+      # knew the last two reasons for real trouble would veto, so while
+      # suppression is agreed they are only a newcomer's view of a restart.
+      - alert: KafkaDegraded
+        expr: |
+          group by (kafka_cluster, reason) (
+            last_over_time(rollcall_reason{reason=~"broker_crashed|catchup_slow"}[3m]) == 1
+            and ignoring (reason) instance:rollcall_up:witness
+          )
+          or group by (kafka_cluster, reason) (
+            label_replace(
+              increase(rollcall_crashes_total[5m]) > 0
+              or
+              last_over_time(rollcall_crashes_total[5m]) > 0
+                and last_over_time(rollcall_start_timestamp_seconds[5m]) > time() - 300,
+              "reason", "broker_crashed", "", ""
+            )
+          )
+          or group by (kafka_cluster, reason) (
+            last_over_time(rollcall_reason{reason=~"departure_unseen|replicas_lagging"}[3m]) == 1
+            and ignoring (reason) instance:rollcall_up:witness
+            unless on (kafka_cluster) kafka_cluster:rollcall_suppress:agreed
+            unless on (kafka_cluster) kafka_cluster_reason:rollcall_incident_reason:open
+          )
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            Kafka cluster {{ $labels.kafka_cluster }}:
+            {{ with $r := $labels.reason }}
+            {{- if eq $r "broker_crashed" }}a broker stopped without a controlled shutdown
+            {{- else if eq $r "catchup_slow" }}a broker is catching up, but slowly
+            {{- else if eq $r "departure_unseen" }}a broker is away, and rollcall did not see how it left
+            {{- else if eq $r "replicas_lagging" }}replicas are out of sync, and no restart explains it
+            {{- else }}{{ $r }}{{ end }}{{ end }}.
+          description: |-
+            {{ with printf `group by (broker) (last_over_time(rollcall_reason_broker{kafka_cluster=%q,reason=%q}[5m]))` $labels.kafka_cluster $labels.reason | query | sortByLabel "broker" -}}
+            Brokers: {{ range $i, $b := . }}{{ if $i }}, {{ end }}{{ $b.Labels.broker }}{{ end }}.
+            {{ end -}}
+            rollcall's status page has the timeline. If this does harm or outlasts its budget, KafkaIncident pages.
+          runbook_url: '{{ query "links:rollcall:info" | first | label "runbooks" }}/KafkaDegraded.md#{{ $labels.reason }}'
+          dashboard_url: *dashboard
+
+      # Held for five minutes, so that a brief one outlasts group_wait and a recurring one is one ticket.
+      - alert: KafkaRiskyOperation
+        expr: present_over_time(kafka_cluster_advisory:rollcall_advisory:credible[5m])
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            Kafka cluster {{ $labels.kafka_cluster }}:
+            {{ with $a := $labels.advisory }}
+            {{- if eq $a "roll_too_fast" }}a broker was stopped before the last one had caught up
+            {{- else if eq $a "reassignment_while_under_replicated" }}partitions are being reassigned while replicas are missing
+            {{- else if eq $a "min_isr_lowered" }}min.insync.replicas was lowered during an event
+            {{- else if eq $a "large_reassignment" }}more partitions are being moved at once than MSK advises
+            {{- else if eq $a "observer_in_isr" }}an observer is still in an ISR, and no restart explains it
+            {{- else if eq $a "placement_mismatch" }}replicas are not where their topic's placement asks
+            {{- else if eq $a "quorum_voter_down" }}a controller has been down for longer than a restart takes
+            {{- else if eq $a "topics_hidden" }}the brokers hold topics that rollcall may not see, and so cannot watch
+            {{- else }}{{ $a }}{{ end }}{{ end }}.
+          description: This is a risk, and leaves the verdict as it is. rollcall's status page names the brokers and topics.
+          runbook_url: '{{ query "links:rollcall:info" | first | label "runbooks" }}/KafkaRiskyOperation.md#{{ $labels.advisory }}'
+          dashboard_url: *dashboard
+
+      # The window also catches one instance whose cluster was replaced.
+      - alert: RollcallNameCollision
+        expr: |
+          count by (kafka_cluster) (
+            group by (kafka_cluster, cluster_id) (last_over_time(rollcall_cluster_info[3m]))
+          ) > 1
+        labels:
+          severity: warning
+        annotations:
+          summary: More than one Kafka cluster goes by the name {{ $labels.kafka_cluster }}, so nothing is suppressed for it.
+          description: |-
+            {{ range printf `last_over_time(rollcall_cluster_info{kafka_cluster=%q}[3m])` $labels.kafka_cluster | query | sortByLabel "cluster_id" | sortByLabel "instance" -}}
+            {{ .Labels.instance }} has seen cluster id {{ .Labels.cluster_id }}.
+            {{ end -}}
+            Give each cluster its own ROLLCALL_CLUSTER_NAME. If one instance has seen both, its brokers' addresses now lead to another cluster.
+          runbook_url: '{{ query "links:rollcall:info" | first | label "runbooks" }}/RollcallNameCollision.md'
+          dashboard_url: *dashboard
