@@ -1,0 +1,56 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"rollcall/internal/spelling"
+)
+
+type command struct {
+	name, args, summary string
+	run                 func(context.Context, *invocation) error
+}
+
+func commands() []command {
+	return []command{
+		{name: "version", summary: "Print the version.", run: printVersion},
+		{name: "help", args: "[COMMAND]", summary: "List the commands and settings, or one command's flags.", run: help},
+	}
+}
+
+func dispatch(ctx context.Context, in *invocation) error {
+	name := "serve"
+	if len(in.args) > 0 {
+		name, in.args = in.args[0], in.args[1:]
+	}
+	switch name {
+	case "-h", "-help", "--help":
+		name = "help"
+	case "-v", "-V", "-version", "--version":
+		name = "version"
+	}
+	var known []string
+	for _, c := range commands() {
+		if c.name == name {
+			in.command, in.flags = c, pflag.NewFlagSet(name, pflag.ContinueOnError)
+			return c.run(ctx, in)
+		}
+		known = append(known, c.name)
+	}
+	return unknownCommand(name, known)
+}
+
+func unknownCommand(name string, known []string) error {
+	if meant, ok := spelling.Nearest(strings.ToLower(strings.TrimLeft(name, "-")), known); ok {
+		return fmt.Errorf("%q is not a command: did you mean \"rollcall %s\"?", name, meant)
+	}
+	if strings.HasPrefix(name, "-") {
+		flag, _, _ := strings.Cut(name, "=")
+		return fmt.Errorf("unknown flag %s: flags follow a command, and settings are environment variables (see rollcall --help)", flag)
+	}
+	return fmt.Errorf("%q is not a command: there are %s", name, strings.Join(known, ", "))
+}

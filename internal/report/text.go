@@ -1,0 +1,72 @@
+// Package report puts assessments into words and tables for a terminal.
+package report
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/prometheus/common/model"
+
+	"rollcall/detector"
+)
+
+// Text makes text from a cluster safe for a terminal: whatever is not
+// printable appears as its escape.
+func Text(s string) string {
+	return escape(s, func(raw string, _ rune) string { return strings.Trim(strconv.QuoteToASCII(raw), `"`) })
+}
+
+func escape(s string, spell func(raw string, r rune) string) string {
+	var b strings.Builder
+	for len(s) > 0 {
+		r, size := utf8.DecodeRuneInString(s)
+		if r == utf8.RuneError || !strconv.IsGraphic(r) {
+			b.WriteString(spell(s[:size], r))
+		} else {
+			b.WriteString(s[:size])
+		}
+		s = s[size:]
+	}
+	return b.String()
+}
+
+// JSON writes v indented. It also escapes the control characters that JSON
+// allows and a terminal would obey.
+func JSON(w io.Writer, v any) error {
+	encoded, err := json.MarshalIndent(v, "", "  ")
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintln(w, escape(string(encoded), func(raw string, r rune) string {
+		if r == '\n' || r > 0xffff {
+			return raw
+		}
+		return fmt.Sprintf(`\u%04x`, r)
+	}))
+	return err
+}
+
+// Duration gives d to the second, as in 45s, 3m or 1h5m.
+func Duration(d time.Duration) string { return model.Duration(d.Round(time.Second)).String() }
+
+// Count gives a number with its noun, as in "1 topic" or "3 topics".
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
+}
+
+// IDs lists brokers, as in "1, 2, 3".
+func IDs(ids []detector.BrokerID) string {
+	words := make([]string, len(ids))
+	for i, id := range ids {
+		words[i] = strconv.Itoa(int(id))
+	}
+	return strings.Join(words, ", ")
+}
