@@ -8,6 +8,8 @@ GET_TOOL := scripts/get-tool
 export PATH := $(shell $(GET_TOOL) bin):$(PATH)
 
 GOLANGCI_LINT_VERSION := 2.12.2
+# Debian's Alertmanager does not embed these, and will not start without them.
+ALERTMANAGER_TEMPLATES := $(addprefix /usr/share/prometheus/alertmanager/,default.tmpl email.tmpl)
 
 .PHONY: build test test-short test-matrix lint tools tools-kafka tools-prometheus tools-browser tools-lint
 
@@ -40,6 +42,7 @@ tools-kafka:
 tools-prometheus:
 	@$(GET_TOOL) unpack prometheus prometheus promtool
 	@$(GET_TOOL) unpack prometheus-alertmanager prometheus-alertmanager amtool
+	@$(GET_TOOL) place prometheus-alertmanager $(ALERTMANAGER_TEMPLATES)
 
 tools-browser:
 	@$(GET_TOOL) apt chromium chromium
