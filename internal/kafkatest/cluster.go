@@ -68,7 +68,7 @@ type Options struct {
 	JMXExporter string
 	// TwoLogDirs lets FailLogDir work.
 	TwoLogDirs bool
-	// Relays lets ClientPath and ControllerPath be cut.
+	// Relays lets a broker's paths be cut.
 	Relays bool
 }
 
@@ -172,7 +172,7 @@ func (c *Cluster) StartAll(t testing.TB) {
 	}
 }
 
-// Replace kills every node and wipes its disks. StartAll then starts another cluster at the same addresses.
+// Replace kills every node, wipes its disks and restores its paths. StartAll then starts another cluster at the same addresses.
 func (c *Cluster) Replace(t testing.TB) {
 	t.Helper()
 	for _, n := range c.nodes() {
@@ -180,6 +180,11 @@ func (c *Cluster) Replace(t testing.TB) {
 			n.Kill(t)
 		}
 		n.WipeDisks(t)
+		for _, path := range []*Path{n.ClientPath, n.ControllerPath, n.FollowerPath} {
+			if path.isCut() {
+				path.Restore(t)
+			}
+		}
 	}
 	c.id = newClusterID()
 }

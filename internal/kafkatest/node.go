@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -25,16 +26,18 @@ const (
 
 const (
 	clientListener     = "CLIENT"     // the product's
-	internalListener   = "INTERNAL"   // the harness's, and the brokers' among themselves
+	internalListener   = "INTERNAL"   // the harness's, and without relays the brokers' among themselves
+	followerListener   = "FOLLOWER"   // with relays, the brokers'
 	controllerListener = "CONTROLLER" // also ZooKeeper's client port
 )
 
 // Node is one Kafka or ZooKeeper process. The methods that act on it return the moment at which they did.
 type Node struct {
 	ID int
-	// ClientPath leads from clients to Addr, and ControllerPath from this broker to the quorum or ZooKeeper.
-	// They need Options.Relays.
-	ClientPath, ControllerPath *Path
+	// These need Options.Relays.
+	ClientPath     *Path // from clients to Addr
+	ControllerPath *Path // from this broker to the quorum or ZooKeeper
+	FollowerPath   *Path // from the other brokers to this one
 
 	cluster  *Cluster
 	role     role
@@ -76,7 +79,9 @@ func (n *Node) String() string {
 func (n *Node) Addr() string { return n.ListenerAddr(clientListener) }
 
 // ListenerAddr is the address that the broker advertises on one of Options.Listeners.
-func (n *Node) ListenerAddr(listener string) string { return n.ClientPath.via(n.addrs[listener]) }
+func (n *Node) ListenerAddr(listener string) string {
+	return n.FollowerPath.via(n.ClientPath.via(n.addrs[listener]))
+}
 
 // ControllerAddr is where a controller, or ZooKeeper, listens.
 func (n *Node) ControllerAddr() string { return n.addrs[controllerListener] }
@@ -89,6 +94,11 @@ func (n *Node) Running() bool { return n.process.Running() }
 
 // Log is all that the node has logged.
 func (n *Node) Log() string { return n.process.Log() }
+
+// Ran reports whether the node's own log says that it has run in that version.
+func (n *Node) Ran(version Version) bool {
+	return strings.Contains(n.Log(), "Kafka version: "+string(version))
+}
 
 // Start launches the node, and returns the moment at which it was seen to serve.
 // With ZooKeeper, a killed broker can only be started once it is unlisted.

@@ -25,6 +25,7 @@ type Path struct {
 func (n *Node) addRelays(t testing.TB) {
 	t.Helper()
 	n.ClientPath = newPath(t, "from clients to "+n.String(), n.addrs[clientListener])
+	n.FollowerPath = newPath(t, "from followers to "+n.String(), n.addrs[followerListener])
 	if n.role == combinedRole {
 		return
 	}

@@ -51,8 +51,16 @@ func (n *Node) properties() Properties {
 // brokerListeners maps each listener of a broker to its security protocol.
 func (c *Cluster) brokerListeners() map[string]string {
 	listeners := map[string]string{clientListener: "PLAINTEXT", internalListener: "PLAINTEXT"}
+	listeners[c.interBrokerListener()] = "PLAINTEXT"
 	maps.Copy(listeners, c.options.Listeners)
 	return listeners
+}
+
+func (c *Cluster) interBrokerListener() string {
+	if c.options.Relays {
+		return followerListener
+	}
+	return internalListener
 }
 
 func (n *Node) listenerProperties() Properties {
@@ -70,7 +78,7 @@ func (n *Node) listenerProperties() Properties {
 			protocols = append(protocols, name+":"+listeners[name])
 		}
 		p["advertised.listeners"] = strings.Join(advertised, ",")
-		p["inter.broker.listener.name"] = internalListener
+		p["inter.broker.listener.name"] = n.cluster.interBrokerListener()
 	}
 	p["listeners"] = strings.Join(bound, ",")
 	p["listener.security.protocol.map"] = strings.Join(protocols, ",")

@@ -42,6 +42,12 @@ func (d *Daemon) Eventually(t testing.TB, mark time.Time, within time.Duration, 
 	}
 }
 
+// Between is Eventually with the limit given as a moment.
+func (d *Daemon) Between(t testing.TB, from, until time.Time, conditions ...Condition) time.Time {
+	t.Helper()
+	return d.Eventually(t, from, until.Sub(from), conditions...)
+}
+
 // Always wants every scrape from the mark until now to have succeeded and shown the conditions.
 func (d *Daemon) Always(t testing.TB, mark time.Time, conditions ...Condition) {
 	t.Helper()
