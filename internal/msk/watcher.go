@@ -1,0 +1,126 @@
+package msk
+
+import (
+	"cmp"
+	"context"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"rollcall/detector"
+)
+
+const (
+	pollTimeout = 15 * time.Second
+	// lookTimeout is how long a command waits for what it can do without.
+	lookTimeout = 3 * time.Second
+	// An answer goes stale after so many intervals, which outlasts two failed polls.
+	freshIntervals = 6
+)
+
+// A Watcher polls the API in the background. A nil Watcher knows nothing.
+type Watcher struct {
+	api      *API
+	interval time.Duration
+	logger   zerolog.Logger
+	latest   atomic.Pointer[reading]
+
+	polling sync.Mutex
+	problem string // the latest that was logged
+}
+
+// A reading joins two calls, either of which may fail alone.
+type reading struct {
+	cluster           *detector.MSK
+	described, listed time.Time
+}
+
+// NewWatcher calls nobody. An interval of zero stands for the default.
+func NewWatcher(api *API, interval time.Duration, logger zerolog.Logger) *Watcher {
+	return &Watcher{api: api, interval: cmp.Or(interval, DefaultPollInterval), logger: logger}
+}
+
+// Latest never waits. It is nil unless the API has answered of late.
+func (w *Watcher) Latest() *detector.MSK {
+	if w == nil {
+		return nil
+	}
+	if r := w.latest.Load(); r != nil && w.fresh(r.described) {
+		return r.cluster
+	}
+	return nil
+}
+
+func (w *Watcher) fresh(at time.Time) bool { return time.Since(at) < freshIntervals*w.interval }
+
+// Look asks now, and waits briefly for the answer.
+func (w *Watcher) Look(ctx context.Context) *detector.MSK {
+	if w != nil {
+		w.poll(ctx, lookTimeout)
+	}
+	return w.Latest()
+}
+
+// Run polls until ctx ends, at half the rate while the API fails.
+func (w *Watcher) Run(ctx context.Context) {
+	for w != nil && ctx.Err() == nil {
+		pause := w.interval
+		if !w.poll(ctx, pollTimeout) {
+			pause *= 2
+		}
+		select {
+		case <-time.After(pause - rand.N(pause/5)): //nolint:gosec // jitter, so that instances drift apart
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (w *Watcher) poll(ctx context.Context, timeout time.Duration) bool {
+	w.polling.Lock()
+	defer w.polling.Unlock()
+	bounded, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	err := w.read(bounded)
+	if ctx.Err() == nil {
+		w.logProblem(err)
+	}
+	return err == nil
+}
+
+func (w *Watcher) read(ctx context.Context) error {
+	cluster, err := w.api.Describe(ctx)
+	if err != nil {
+		return err
+	}
+	next := &reading{cluster: &cluster, described: time.Now(), listed: time.Now()}
+	last := cmp.Or(w.latest.Load(), &reading{cluster: &detector.MSK{}})
+	// The state stands without the list: HEALING must not wait on a throttled call.
+	operation, err := w.api.OpenOperation(ctx)
+	if err != nil {
+		if next.listed = last.listed; w.fresh(last.listed) {
+			operation = Operation(last.cluster.Operation)
+		}
+	}
+	cluster.Operation, cluster.RestartsBrokers = string(operation), operation.RestartsBrokers()
+	if cluster == *last.cluster {
+		next.cluster = last.cluster
+	} else {
+		w.logger.Info().Str("state", cluster.State).Str("operation", cluster.Operation).Bool("express", cluster.Express).Msg("MSK reports")
+	}
+	w.latest.Store(next)
+	return err
+}
+
+func (w *Watcher) logProblem(err error) {
+	switch {
+	case err != nil && err.Error() != w.problem:
+		w.problem = err.Error()
+		w.logger.Warn().Str("problem", w.problem).Msg("cannot read the MSK API; verdicts go on without it")
+	case err == nil && w.problem != "":
+		w.problem = ""
+		w.logger.Info().Msg("the MSK API answers again")
+	}
+}

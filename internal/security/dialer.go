@@ -1,0 +1,194 @@
+package security
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"net"
+	"time"
+
+	"github.com/rs/zerolog"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"rollcall/collector"
+	"rollcall/detector"
+	"rollcall/internal/wire"
+)
+
+// Options are a Dialer's surroundings. The zero value is TCP, and no log.
+type Options struct {
+	Logger zerolog.Logger
+	// Network replaces TCP.
+	Network func(ctx context.Context, network, address string) (net.Conn, error)
+	// AWSRegion serves where the AWS configuration names none.
+	AWSRegion string
+}
+
+// A Dialer is a collector.Dialer. Every one of its errors is a
+// *collector.DialError, with CauseTLS or CauseSASL only where there is
+// evidence for that: a broker that is stopping breaks handshakes too.
+type Dialer struct {
+	network func(ctx context.Context, network, address string) (net.Conn, error)
+	keyring *keyring
+	pacer   pacer
+}
+
+// New checks the settings and the files that they name, and calls nobody. Its
+// error is one line that names the setting.
+func New(s Settings, o Options) (*Dialer, error) {
+	ring, err := newKeyring(s, o.AWSRegion, o.Logger)
+	if err != nil {
+		return nil, err
+	}
+	d := &Dialer{network: o.Network, keyring: ring}
+	if d.network == nil {
+		d.network = new(net.Dialer).DialContext
+	}
+	return d, nil
+}
+
+// A Session is an authenticated connection to a broker.
+type Session struct {
+	Conn    net.Conn
+	Expires time.Time // zero if it never does
+	// TLS is nil without TLS, and Certificate without mutual TLS.
+	TLS         *tls.ConnectionState
+	Certificate *tls.Certificate
+	// Mechanism and Identity are empty without SASL.
+	Mechanism Mechanism
+	Identity  string
+}
+
+// Dial implements collector.Dialer.
+func (d *Dialer) Dial(ctx context.Context, address string) (net.Conn, time.Time, error) {
+	s, err := d.Connect(ctx, address)
+	return s.Conn, s.Expires, err
+}
+
+// Connect is Dial, with an account of how it went.
+func (d *Dialer) Connect(ctx context.Context, address string) (Session, error) {
+	held := d.keyring.refresh()
+	s, failure := d.connect(ctx, address, held.current)
+	if failure == nil {
+		d.keyring.accept(held.current)
+		return s, nil
+	}
+	if !IsRefusal(failure) {
+		return Session{}, failure
+	}
+	if held.standby != nil {
+		if s, again := d.connect(ctx, address, held.standby); again == nil {
+			return s, nil
+		}
+	}
+	if held.problem != nil {
+		failure.Trouble.Detail += " (the files as they are now cannot be used: " + OneLine(held.problem.Error()) + ")"
+	}
+	return Session{}, failure
+}
+
+// IsRefusal reports whether a Dialer's error is one of TLS or SASL.
+func IsRefusal(err error) bool {
+	failure, ok := errors.AsType[*collector.DialError](err)
+	return ok && (failure.Trouble.Cause == detector.CauseTLS || failure.Trouble.Cause == detector.CauseSASL)
+}
+
+func (d *Dialer) connect(ctx context.Context, address string, p *profile) (Session, *collector.DialError) {
+	a := &attempt{dialer: d, profile: p, address: address}
+	err := a.greet(ctx)
+	if err == nil {
+		err = a.logIn(ctx)
+	}
+	if err == nil {
+		return a.session, nil
+	}
+	a.close()
+	if explained, ok := errors.AsType[*collector.DialError](err); ok {
+		return Session{}, explained
+	}
+	return Session{}, a.explainBreak(err)
+}
+
+// An attempt is one connection in the making.
+type attempt struct {
+	dialer  *Dialer
+	profile *profile
+	address string
+
+	session   Session
+	handshake tlsAttempt
+	kafka     *wire.Conn
+}
+
+// another prepares a second connection, to learn why the first failed.
+func (a *attempt) another(p *profile) *attempt {
+	return &attempt{dialer: a.dialer, profile: cmp.Or(p, a.profile), address: a.address}
+}
+
+func (a *attempt) close() {
+	if conn, ok := a.session.Conn.(*tls.Conn); ok {
+		_ = conn.NetConn().Close() // a farewell could wait on a frozen peer
+	} else if a.session.Conn != nil {
+		_ = a.session.Conn.Close()
+	}
+}
+
+// greet gets as far as a broker's first answer, and explains a failure to.
+func (a *attempt) greet(ctx context.Context) error {
+	err := a.open(ctx)
+	switch {
+	case err == nil && isController(a.kafka.Versions()):
+		return a.controllerPort()
+	case err == nil:
+		return nil
+	case a.session.Conn == nil:
+		return a.explainTCP(err)
+	case a.profile.tls != nil:
+		return a.explainTLS(ctx, err)
+	default:
+		return a.explainPlaintext(ctx, err)
+	}
+}
+
+// open ends with ApiVersions: in TLS 1.3, only a read shows that our certificate was refused.
+func (a *attempt) open(ctx context.Context) error {
+	if a.profile.recipe.mechanism == AWSMSKIAM {
+		if err := a.dialer.pacer.wait(ctx, a.address); err != nil {
+			return err
+		}
+	}
+	conn, err := a.dialer.network(ctx, "tcp", a.address)
+	if err != nil {
+		return err
+	}
+	a.session.Conn = conn
+	if a.profile.tls != nil {
+		if err := a.secure(ctx); err != nil {
+			return err
+		}
+	}
+	a.kafka = wire.NewConn(a.session.Conn)
+	_, err = a.kafka.Negotiate(ctx)
+	return err
+}
+
+func (a *attempt) secure(ctx context.Context) error {
+	host, _, _ := net.SplitHostPort(a.address)
+	a.handshake.tlsClient = a.profile.tls
+	conn := tls.Client(a.session.Conn, a.handshake.config(host))
+	if err := conn.HandshakeContext(ctx); err != nil {
+		return err
+	}
+	state := conn.ConnectionState()
+	a.session.Conn, a.session.TLS = conn, &state
+	if a.handshake.request != nil {
+		a.session.Certificate = a.handshake.identity
+	}
+	return nil
+}
+
+// isController cannot go by Metadata, which the controllers of some versions list.
+func isController(offers wire.Versions) bool {
+	return offers.Newest(kmsg.Vote) >= 0 && offers.Newest(kmsg.Produce) < 0
+}

@@ -1,0 +1,144 @@
+package security
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+)
+
+// A recipe is the settings and the properties file merged, with the content of
+// every file that they name. It is comparable, which is how rotation is noticed.
+type recipe struct {
+	bootstrap string
+	tls, sasl Switch
+	certs     tlsRecipe
+	mechanism Mechanism
+	user      userRecipe
+	oauth     oauthRecipe
+	aws       awsRecipe
+}
+
+type tlsRecipe struct {
+	trust, cert, key                          input
+	trustPassword, storePassword, keyPassword Secret
+	serverName                                string
+	skipName, skipVerify                      bool
+}
+
+type userRecipe struct {
+	name            string
+	password        input
+	delegationToken bool
+}
+
+func (u userRecipe) given() bool { return u.name != "" || u.password.given() }
+
+type oauthRecipe struct {
+	token, clientSecret              input
+	url, clientID, scope, extensions string
+}
+
+type awsRecipe struct {
+	role, sessionName, profile, region string
+}
+
+// readRecipe reads every file that the settings lead to.
+func readRecipe(s Settings) (recipe, error) {
+	if err := s.checkContradictions(); err != nil {
+		return recipe{}, err
+	}
+	r, err := readProperties(file("ROLLCALL_CLIENT_PROPERTIES", s.ClientProperties))
+	if err != nil {
+		return recipe{}, err
+	}
+	r.overrideTLS(s)
+	r.overrideSASL(s)
+	for _, in := range []*input{&r.certs.trust, &r.certs.cert, &r.certs.key, &r.user.password, &r.oauth.token, &r.oauth.clientSecret} {
+		if err := in.read(); err != nil {
+			return recipe{}, err
+		}
+	}
+	return r, nil
+}
+
+func (s Settings) checkContradictions() error {
+	const both = "%[1]s and %[1]s_FILE are both set: keep one"
+	switch {
+	case s.Password != "" && s.PasswordFile != "":
+		return fmt.Errorf(both, "ROLLCALL_SASL_PASSWORD")
+	case s.OAuthClientSecret != "" && s.OAuthClientSecretFile != "":
+		return fmt.Errorf(both, "ROLLCALL_OAUTH_CLIENT_SECRET")
+	case s.OAuthTokenFile != "" && s.OAuthTokenURL != "":
+		return errors.New("ROLLCALL_OAUTH_TOKEN_FILE and ROLLCALL_OAUTH_TOKEN_URL are both set: keep one")
+	case s.TLS == Off && s.impliesTLS():
+		return errors.New("ROLLCALL_TLS is false, but other ROLLCALL_TLS_ settings ask for TLS: remove one or the other")
+	case s.TLSKeyFile != "" && s.TLSCertFile == "":
+		return errors.New("ROLLCALL_TLS_KEY_FILE needs ROLLCALL_TLS_CERT_FILE")
+	}
+	return nil
+}
+
+func (s Settings) impliesTLS() bool {
+	return cmp.Or(s.TLSCAFile, s.TLSCertFile, s.TLSKeyFile, s.TLSServerName) != "" || s.TLSSkipVerify
+}
+
+func (r *recipe) overrideTLS(s Settings) {
+	if s.impliesTLS() {
+		r.tls = On
+	}
+	r.tls = cmp.Or(s.TLS, r.tls)
+	if r.tls == Off {
+		r.certs = tlsRecipe{}
+		return
+	}
+	c := &r.certs
+	if s.TLSCAFile != "" {
+		c.trust, c.trustPassword = file("ROLLCALL_TLS_CA_FILE", s.TLSCAFile), ""
+	}
+	if s.TLSCertFile != "" {
+		c.cert, c.key = file("ROLLCALL_TLS_CERT_FILE", s.TLSCertFile), file("ROLLCALL_TLS_KEY_FILE", s.TLSKeyFile)
+		c.storePassword, c.keyPassword = "", ""
+	}
+	c.keyPassword = cmp.Or(s.TLSKeyPass, c.keyPassword)
+	c.serverName, c.skipVerify = s.TLSServerName, s.TLSSkipVerify
+	c.skipName = c.skipName && s.TLSServerName == ""
+}
+
+func (r *recipe) overrideSASL(s Settings) {
+	u, o := &r.user, &r.oauth
+	u.name = cmp.Or(s.Username, u.name)
+	u.password = cmp.Or(inline("ROLLCALL_SASL_PASSWORD", s.Password), file("ROLLCALL_SASL_PASSWORD_FILE", s.PasswordFile), u.password)
+	if s.OAuthTokenFile != "" || s.OAuthTokenURL != "" {
+		o.token, o.url = file("ROLLCALL_OAUTH_TOKEN_FILE", s.OAuthTokenFile), s.OAuthTokenURL
+		r.mechanism = OAuthBearer
+	}
+	o.clientID = cmp.Or(s.OAuthClientID, o.clientID)
+	o.clientSecret = cmp.Or(inline("ROLLCALL_OAUTH_CLIENT_SECRET", s.OAuthClientSecret),
+		file("ROLLCALL_OAUTH_CLIENT_SECRET_FILE", s.OAuthClientSecretFile), o.clientSecret)
+	o.scope = cmp.Or(s.OAuthScope, o.scope)
+	o.extensions = cmp.Or(s.OAuthExtensions, o.extensions)
+	r.aws.role = cmp.Or(s.AWSRoleARN, r.aws.role)
+	r.mechanism = cmp.Or(s.Mechanism, r.mechanism)
+}
+
+// usesTLS takes IAM to imply TLS, since MSK offers it on no other kind of port.
+func (r recipe) usesTLS() bool { return r.tls == On || r.tls == Unset && r.mechanism == AWSMSKIAM }
+
+// Choices are what the settings decide, and so what is left for MSK to supply.
+type Choices struct {
+	// Bootstrap is bootstrap.servers, from the properties file.
+	Bootstrap string
+	TLS, SASL Switch
+	Mechanism Mechanism
+	// User and Certificate are set when one is given.
+	User, Certificate bool
+}
+
+// Choices reads the files that the settings name.
+func (s Settings) Choices() (Choices, error) {
+	r, err := readRecipe(s)
+	return Choices{
+		Bootstrap: r.bootstrap, TLS: r.tls, SASL: r.sasl, Mechanism: r.mechanism,
+		User: r.user.given(), Certificate: r.certs.cert.given(),
+	}, err
+}

@@ -1,0 +1,183 @@
+package security
+
+import (
+	"bytes"
+	"cmp"
+	"crypto"
+	"crypto/x509"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/pavlo-v-chernykh/keystore-go/v4"
+	"github.com/youmark/pkcs8"
+	"golang.org/x/text/transform"
+	"software.sslmate.com/src/go-pkcs12"
+)
+
+// A store is what a PEM, PKCS12 or JKS file holds.
+type store struct {
+	certs []*x509.Certificate
+	key   crypto.PrivateKey
+}
+
+// A lock is how to open a store.
+type lock struct {
+	storePassword, keyPassword Secret
+	// certsOnly leaves keys unread, so that a trust store needs no key's password.
+	certsOnly bool
+}
+
+const (
+	jksMagic    = "\xfe\xed\xfe\xed"
+	derSequence = "\x30"
+)
+
+// openStore goes by the content, as Java does: many a .jks file is PKCS12.
+func openStore(in input, l lock) (store, error) {
+	var s store
+	var err error
+	switch data, text := []byte(in.content), in.text(transform.Nop); {
+	case bytes.HasPrefix(data, []byte(jksMagic)):
+		s, err = openJKS(data, l)
+	case strings.Contains(text, "-----BEGIN "):
+		s, err = openPEM(text, l)
+	case bytes.HasPrefix(data, []byte(derSequence)):
+		s, err = openDER(data, l)
+	default:
+		err = errors.New("it is not PEM, PKCS12 or JKS")
+	}
+	if err != nil {
+		return store{}, fmt.Errorf("%v: %w", in, err)
+	}
+	return s, nil
+}
+
+// pemBlock takes any white space for a line break. A properties file joins
+// continued lines into one, which encoding/pem would not read.
+var pemBlock = regexp.MustCompile(`(?s)-----BEGIN ([A-Z0-9 ]+)-----(.*?)-----END [A-Z0-9 ]+-----`)
+
+func openPEM(text string, l lock) (store, error) {
+	blocks := pemBlock.FindAllStringSubmatch(text, -1)
+	if len(blocks) != strings.Count(text, "-----BEGIN ") {
+		return store{}, errors.New("a PEM block is cut short")
+	}
+	var s store
+	for _, block := range blocks {
+		kind, body := block[1], block[2]
+		isKey := strings.HasSuffix(kind, "PRIVATE KEY") && !l.certsOnly
+		if !isKey && kind != "CERTIFICATE" {
+			continue
+		}
+		if strings.Contains(body, "Proc-Type:") {
+			return store{}, errors.New("the key has legacy encryption; convert it with: openssl pkcs8 -topk8 -in OLD -out NEW")
+		}
+		der, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(body), ""))
+		switch {
+		case err != nil:
+			err = fmt.Errorf("its %s block is damaged", kind)
+		case isKey:
+			s.key, err = parseKey(kind, der, cmp.Or(l.keyPassword, l.storePassword))
+		default:
+			err = s.addCert(der)
+		}
+		if err != nil {
+			return store{}, err
+		}
+	}
+	return s, nil
+}
+
+func parseKey(kind string, der []byte, password Secret) (crypto.PrivateKey, error) {
+	switch kind {
+	case "RSA PRIVATE KEY":
+		return x509.ParsePKCS1PrivateKey(der)
+	case "EC PRIVATE KEY":
+		return x509.ParseECPrivateKey(der)
+	case "ENCRYPTED PRIVATE KEY":
+		if password == "" {
+			return nil, errors.New("the key is encrypted: set ROLLCALL_TLS_KEY_PASSWORD or ssl.key.password")
+		}
+		key, err := pkcs8.ParsePKCS8PrivateKey(der, []byte(password))
+		if err != nil {
+			return nil, errors.New("cannot decrypt the key: check its password, or convert an old cipher with: openssl pkcs8 -topk8 -v2 aes256 -in OLD -out NEW")
+		}
+		return key, nil
+	}
+	return x509.ParsePKCS8PrivateKey(der)
+}
+
+func (s *store) addCert(der []byte) error {
+	cert, err := x509.ParseCertificate(der)
+	if err != nil {
+		return err
+	}
+	s.certs = append(s.certs, cert)
+	return nil
+}
+
+var errStorePassword = errors.New("the store's password is wrong or missing")
+
+// openDER reads a bare certificate, or PKCS12.
+func openDER(data []byte, l lock) (store, error) {
+	if certs, err := x509.ParseCertificates(data); err == nil {
+		return store{certs: certs}, nil
+	}
+	password := string(cmp.Or(l.storePassword, l.keyPassword))
+	if certs, err := pkcs12.DecodeTrustStore(data, password); err == nil {
+		return store{certs: certs}, nil
+	}
+	key, first, others, err := pkcs12.DecodeChain(data, password)
+	switch {
+	case errors.Is(err, pkcs12.ErrIncorrectPassword):
+		return store{}, errStorePassword
+	case err != nil:
+		return store{}, fmt.Errorf("%w; convert it to PEM with: openssl pkcs12 -noenc -in STORE -out store.pem", err)
+	}
+	return store{certs: append([]*x509.Certificate{first}, others...), key: key}, nil
+}
+
+func openJKS(data []byte, l lock) (store, error) {
+	jks := keystore.New(keystore.WithOrderedAliases())
+	password := cmp.Or(l.storePassword, l.keyPassword)
+	switch err := jks.Load(bytes.NewReader(data), []byte(password)); {
+	case err == nil:
+	case !strings.Contains(err.Error(), "invalid digest"):
+		return store{}, fmt.Errorf("the JKS store is damaged: %w", err)
+	case password != "": // without one, Java too reads the store unchecked
+		return store{}, errStorePassword
+	}
+	var s store
+	for _, alias := range jks.Aliases() {
+		if err := s.addJKSEntry(jks, alias, l); err != nil {
+			return store{}, fmt.Errorf("entry %q: %w", alias, err)
+		}
+	}
+	return s, nil
+}
+
+func (s *store) addJKSEntry(jks keystore.KeyStore, alias string, l lock) error {
+	if trusted, err := jks.GetTrustedCertificateEntry(alias); err == nil {
+		return s.addCert(trusted.Certificate.Content)
+	}
+	chain, err := jks.GetPrivateKeyEntryCertificateChain(alias)
+	if err != nil {
+		return err
+	}
+	for _, cert := range chain {
+		if err := s.addCert(cert.Content); err != nil {
+			return err
+		}
+	}
+	if l.certsOnly || s.key != nil {
+		return nil
+	}
+	entry, err := jks.GetPrivateKeyEntry(alias, []byte(cmp.Or(l.keyPassword, l.storePassword)))
+	if err != nil {
+		return errors.New("the key's password is wrong or missing")
+	}
+	s.key, err = x509.ParsePKCS8PrivateKey(entry.PrivateKey)
+	return err
+}
