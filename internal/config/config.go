@@ -12,6 +12,8 @@ import (
 	"github.com/rs/zerolog"
 
 	"rollcall/detector"
+	"rollcall/internal/msk"
+	"rollcall/internal/security"
 )
 
 // Config is every setting. Its tags are the one source of the names, the
@@ -38,13 +40,17 @@ type Config struct {
 	RackRolls         bool          `env:"ROLLCALL_RACK_ROLLS" help:"Count orderly departures within one rack as one broker's."`
 	IgnoreTopics      TopicPattern  `env:"ROLLCALL_IGNORE_TOPICS" help:"A regular expression for the topics whose harm is accepted."`
 
+	Security security.Settings
+	MSK      msk.Settings
+
 	// Unknown holds the ROLLCALL_ variables that are no setting and resemble none.
 	Unknown []string
 }
 
 // Default returns the settings of an empty environment.
-func Default() Config {
-	d := detector.DefaultConfig()
+func Default() Config { return defaultsWith(detector.DefaultConfig()) }
+
+func defaultsWith(d detector.Config) Config {
 	return Config{
 		ClusterName:       "kafka",
 		Listen:            ":" + listenPort,
@@ -59,13 +65,23 @@ func Default() Config {
 		SuppressLimit:     d.SuppressLimit,
 		Linger:            d.Linger,
 		MaxRestarts:       d.MaxRestarts,
+		RackRolls:         d.RackRolls,
+		IgnoreTopics:      TopicPattern{d.IgnoreTopics},
+		MSK:               msk.Settings{PollInterval: msk.DefaultPollInterval},
 	}
 }
 
 // Load reads the settings. An empty variable counts as unset. Its error is one
 // line that names the variable and what it takes.
-func Load(environ map[string]string) (Config, error) {
-	c := Default()
+func Load(environ map[string]string) (Config, error) { return Default().overlay(environ) }
+
+// Budgets lays the variables that are set over a detector's configuration.
+func Budgets(environ map[string]string, base detector.Config) (detector.Config, error) {
+	c, err := defaultsWith(base).overlay(environ)
+	return c.Detector(), err
+}
+
+func (c Config) overlay(environ map[string]string) (Config, error) {
 	var err error
 	if c.Unknown, err = unknownNames(environ); err != nil {
 		return Config{}, err
@@ -74,6 +90,9 @@ func Load(environ map[string]string) (Config, error) {
 		if err := c.set(setting, environ[setting.Name]); err != nil {
 			return Config{}, err
 		}
+	}
+	if name := c.MSK.ClusterName(); name != "" && unquote(environ["ROLLCALL_CLUSTER_NAME"]) == "" {
+		c.ClusterName = ClusterName(name)
 	}
 	// Metadata is read in rounds, which are a second apart.
 	c.PollInterval = max(c.PollInterval, time.Second)
@@ -111,14 +130,6 @@ func unquote(value string) string {
 		}
 	}
 	return value
-}
-
-// RequireCluster fails unless the settings say which cluster to watch.
-func (c Config) RequireCluster() error {
-	if len(c.Brokers) == 0 {
-		return errors.New("ROLLCALL_BROKERS is not set: it takes bootstrap addresses, such as kafka-1:9092,kafka-2:9092 (to try rollcall without a cluster, run: rollcall demo)")
-	}
-	return nil
 }
 
 // Detector returns the settings that a verdict depends on.

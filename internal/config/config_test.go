@@ -126,16 +126,20 @@ func TestIgnoredTopicsMatchWholeNames(t *testing.T) {
 
 func TestBadValuesNameTheVariableAndWhatItTakes(t *testing.T) {
 	for name, values := range map[string][]string{
-		"ROLLCALL_BROKERS":        {"a:b", "a:70000", "a:0", ":9092", "9092", "a:", "a:1:2", "zk:2181/kafka", "${BROKERS}", "me:hunter2@a:1", "10.0.0.256"},
-		"ROLLCALL_CLUSTER_NAME":   {"a\nb", "\xff", strings.Repeat("x", 201)},
-		"ROLLCALL_LISTEN":         {"a:b", "99999"},
-		"ROLLCALL_LOG_LEVEL":      {"loud"},
-		"ROLLCALL_POLL_INTERVAL":  {"0", "5", "1h"},
-		"ROLLCALL_CONFIRM":        {"-1s", "soon", "1s\nx"},
-		"ROLLCALL_RESTART_BUDGET": {"0", "20", "9999999h"},
-		"ROLLCALL_MAX_RESTARTS":   {"0", "-1", "1.5", "three"},
-		"ROLLCALL_RACK_ROLLS":     {"maybe"},
-		"ROLLCALL_IGNORE_TOPICS":  {"(", "*-tmp", "a)|(b"},
+		"ROLLCALL_BROKERS":           {"a:b", "a:70000", "a:0", ":9092", "9092", "a:", "a:1:2", "zk:2181/kafka", "${BROKERS}", "me:hunter2@a:1", "10.0.0.256"},
+		"ROLLCALL_CLUSTER_NAME":      {"a\nb", "\xff", strings.Repeat("x", 201)},
+		"ROLLCALL_LISTEN":            {"a:b", "99999"},
+		"ROLLCALL_LOG_LEVEL":         {"loud"},
+		"ROLLCALL_POLL_INTERVAL":     {"0", "5", "1h"},
+		"ROLLCALL_CONFIRM":           {"-1s", "soon", "1s\nx"},
+		"ROLLCALL_RESTART_BUDGET":    {"0", "20", "9999999h"},
+		"ROLLCALL_MAX_RESTARTS":      {"0", "-1", "1.5", "three"},
+		"ROLLCALL_RACK_ROLLS":        {"maybe"},
+		"ROLLCALL_TLS":               {"maybe"},
+		"ROLLCALL_SASL_MECHANISM":    {"hunter2"},
+		"ROLLCALL_MSK_CLUSTER_ARN":   {"prod"},
+		"ROLLCALL_MSK_POLL_INTERVAL": {"0"},
+		"ROLLCALL_IGNORE_TOPICS":     {"(", "*-tmp", "a)|(b"},
 	} {
 		for _, value := range values {
 			_, err := Load(map[string]string{name: value})
@@ -153,6 +157,8 @@ func TestNearMissesStopStartUp(t *testing.T) {
 		"ROLLCALL_CATCH_UP_BUDGET":  "ROLLCALL_CATCHUP_BUDGET",
 		"ROLLCALL_LINGER_MS":        "ROLLCALL_LINGER",
 		"ROLLCALL_LINGRE":           "ROLLCALL_LINGER",
+		"ROLLCALL_TSL":              "ROLLCALL_TLS",
+		"ROLLCALL_SSL_CA_FILE":      "ROLLCALL_TLS_CA_FILE",
 		"ROLLCALL_POLL":             "ROLLCALL_POLL_INTERVAL",
 		"ROLLCALL_LISTEN_ADDRESS":   "ROLLCALL_LISTEN",
 		"rollcall_confirm":          "ROLLCALL_CONFIRM",
@@ -178,5 +184,32 @@ func TestOtherNamesPass(t *testing.T) {
 		if c := load(t, own, "1"); !slices.Equal(c.Unknown, []string{own}) {
 			t.Errorf("%s gives unknown names %q", own, c.Unknown)
 		}
+	}
+}
+
+func TestPasswordsAreTakenAsTheyAre(t *testing.T) {
+	const password = ` "$HOME" `
+	if got := load(t, "ROLLCALL_SASL_PASSWORD", password).Security.Password; got != password {
+		t.Errorf("got %q", string(got))
+	}
+}
+
+func TestAnARNSuppliesTheNameUnlessOneIsSet(t *testing.T) {
+	for name, want := range map[string]ClusterName{"": "orders", "kafka": "kafka"} {
+		c, err := Load(map[string]string{
+			"ROLLCALL_MSK_CLUSTER_ARN": "arn:aws:kafka:eu-west-1:111122223333:cluster/orders/abc-2", "ROLLCALL_CLUSTER_NAME": name,
+		})
+		if err != nil || c.ClusterName != want {
+			t.Errorf("with %q the name is %q, %v", name, c.ClusterName, err)
+		}
+	}
+}
+
+func TestBudgetsChangesOnlyWhatIsSet(t *testing.T) {
+	base := load(t, "ROLLCALL_IGNORE_TOPICS", "tmp").Detector()
+	base.Linger, base.RackRolls = 0, true
+	got, err := Budgets(map[string]string{"ROLLCALL_CONFIRM": "3s"}, base)
+	if base.Confirm = 3 * time.Second; err != nil || got != base {
+		t.Errorf("got %+v, %v", got, err)
 	}
 }
