@@ -53,6 +53,8 @@ type Assessment struct {
 	// Ended is the event that this step closed, if it closed one.
 	Ended  *Event `json:"-"`
 	Totals Totals `json:"totals"`
+
+	gate gate
 }
 
 // Seconds is a length of time, as JSON and Prometheus want it.

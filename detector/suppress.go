@@ -1,0 +1,52 @@
+package detector
+
+import (
+	"slices"
+	"time"
+)
+
+// doubtAfter is how long a broker may be silent, or serve a stopped view, before
+// suppression ends. A crashed broker is dropped sooner, in either mode.
+const doubtAfter = 20 * time.Second
+
+// decideSuppression sets Suppress and Veto. Every doubt resolves towards not suppressing.
+func (d *Detector) decideSuppression(a *Assessment) {
+	forbidden := slices.ContainsFunc(a.Reasons, func(f Finding) bool { return !f.Reason.rule().is(suppresses) })
+	doubt := ""
+	if !forbidden {
+		doubt = d.doubt()
+	}
+
+	switch {
+	case a.Verdict == Incident:
+		d.LingerUntil = time.Time{}
+	case doubt != "":
+		if len(a.Reasons) > 0 || d.Now.Before(d.LingerUntil) {
+			a.Summary += " " + sentence("suppression has ended: "+doubt, "")
+		}
+	case forbidden:
+	case len(a.Reasons) > 0:
+		a.Suppress, d.LingerUntil = true, d.Now.Add(d.config.Linger)
+	case d.Now.Before(d.LingerUntil):
+		a.Suppress, a.LingerUntil = true, d.wall(d.LingerUntil)
+	}
+
+	// An instance that may have missed how things came about abstains, so that
+	// a restarted sidecar does not overrule the ones that saw it all.
+	objects := d.Watch.SinceWhole && (forbidden || doubt != "")
+	a.Veto = d.sight > seesNothing && (a.Verdict == Incident || objects)
+}
+
+// doubt says what, other than a reason, ends suppression. It is empty if nothing does.
+func (d *Detector) doubt() string {
+	if d.WholeSince.IsZero() && d.lasted(d.LastWhole, d.config.SuppressLimit) {
+		return "the cluster has not been whole for " + span(d.age(d.LastWhole))
+	}
+	doubtful := d.brokersThat(func(b *broker) bool {
+		return d.silentFor(b, doubtAfter) || d.lasted(b.Hearing.StaleSince, doubtAfter)
+	})
+	if len(doubtful) > 0 {
+		return subject(doubtful, "has", "have") + " been out of touch for over " + span(doubtAfter)
+	}
+	return ""
+}
