@@ -111,9 +111,11 @@ func (s *Server) apiVersions(id int32, req kmsg.Request, resp *kmsg.ApiVersionsR
 		return
 	}
 	resp.FinalizedFeaturesEpoch = s.cluster.MetadataOffset(id)
-	if s.cluster.hasELR() {
-		resp.FinalizedFeatures = []kmsg.ApiVersionsResponseFinalizedFeature{
-			{Name: "eligible.leader.replicas.version", MinVersionLevel: 1, MaxVersionLevel: 1},
+	for name, finalized := range map[string]bool{
+		"metadata.version": !s.cluster.spec.ZooKeeper, "eligible.leader.replicas.version": s.cluster.hasELR(),
+	} {
+		if finalized { // the levels are not simulated
+			resp.FinalizedFeatures = append(resp.FinalizedFeatures, kmsg.ApiVersionsResponseFinalizedFeature{Name: name, MinVersionLevel: 1, MaxVersionLevel: 1})
 		}
 	}
 }
