@@ -1,0 +1,46 @@
+package history
+
+import (
+	"encoding/json"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+
+	"rollcall/detector"
+)
+
+// Register adds the routes under /api/v1/events.
+func (h *History) Register(mux *http.ServeMux) {
+	mux.HandleFunc("GET /api/v1/events", h.serveList)
+	mux.HandleFunc("GET /api/v1/events/{id}", h.serveEvent)
+}
+
+func (h *History) serveList(w http.ResponseWriter, _ *http.Request) {
+	writeJSON(w, http.StatusOK, map[string][]*detector.Event{"events": h.Events()})
+}
+
+func (h *History) serveEvent(w http.ResponseWriter, r *http.Request) {
+	id, asMarkdown := strings.CutSuffix(r.PathValue("id"), ".md")
+	events := h.Events()
+	switch i := slices.IndexFunc(events, hasID(id)); {
+	case i < 0:
+		writeJSON(w, http.StatusNotFound, map[string]string{"error": "no such event; /api/v1/events lists those that are kept"})
+	case asMarkdown:
+		setType(w, "text/markdown; charset=utf-8")
+		_, _ = io.WriteString(w, Markdown(events[i])) // it fails only if the client has gone
+	default:
+		writeJSON(w, http.StatusOK, events[i])
+	}
+}
+
+func writeJSON[T any](w http.ResponseWriter, status int, body T) {
+	setType(w, "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body) // likewise
+}
+
+func setType(w http.ResponseWriter, contentType string) {
+	w.Header().Set("Content-Type", contentType)
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+}
