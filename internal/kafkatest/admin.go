@@ -164,6 +164,9 @@ func firstRefusal(responses kadm.AlterConfigsResponses, err error) error {
 // Throttle limits how fast a running broker copies the topics' replicas that are out of sync.
 // Call it before stopping the broker, and Fill while it is away. Kafka measures the rate over eleven seconds:
 // that much of the backlog is copied at once, and the rest in bursts as far apart.
+//
+// A leader holds acks=all writes for a follower that returns within replica.lag.time.max.ms (30 s) of its last
+// fetch, though it is outside the ISR. A story that wants no failed write sets that shorter than a restart.
 func (c *Cluster) Throttle(t testing.TB, broker, bytesPerSecond int, topics ...string) {
 	t.Helper()
 	for _, topic := range topics {

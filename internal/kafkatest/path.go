@@ -1,9 +1,11 @@
 package kafkatest
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"net"
+	"strconv"
 	"sync"
 	"testing"
 	"time"
@@ -31,9 +33,21 @@ func (n *Node) addRelays(t testing.TB) {
 	}
 	var controllers []string
 	for _, controller := range n.cluster.Controllers {
-		controllers = append(controllers, controller.ControllerAddr())
+		if controller.role == controllerRole {
+			controller.addrs[n.ownListener()] = testtool.Addr(t)
+		}
+		controllers = append(controllers, controller.addrFor(n))
 	}
 	n.ControllerPath = newPath(t, "from "+n.String()+" to the controllers", controllers...)
+}
+
+// ownListener is the listener that a controller keeps for this broker's relay. From Kafka 3.9 a broker fetches
+// metadata from the address that the controller advertises, and would go round a relay that only its voters name.
+func (n *Node) ownListener() string { return "BROKER" + strconv.Itoa(n.ID) }
+
+// addrFor is where a controller listens for another node.
+func (n *Node) addrFor(other *Node) string {
+	return cmp.Or(n.addrs[other.ownListener()], n.ControllerAddr())
 }
 
 func newPath(t testing.TB, name string, targets ...string) *Path {

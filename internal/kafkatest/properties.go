@@ -36,8 +36,8 @@ func (n *Node) properties() Properties {
 		// Or a follower's first fetch takes tens of megabytes past any throttle.
 		"replica.fetch.response.max.bytes": "200000",
 	}
-	maps.Copy(p, n.listenerProperties())
 	maps.Copy(p, n.quorumProperties())
+	maps.Copy(p, n.listenerProperties())
 	if n.isBroker() && n.ID <= len(options.Racks) {
 		p["broker.rack"] = options.Racks[n.ID-1]
 	}
@@ -64,24 +64,50 @@ func (c *Cluster) interBrokerListener() string {
 }
 
 func (n *Node) listenerProperties() Properties {
+	if n.role == controllerRole {
+		return n.controllerListenerProperties()
+	}
 	var bound, advertised []string
 	protocols := []string{controllerListener + ":PLAINTEXT"}
-	if n.role != brokerRole {
+	if n.role == combinedRole {
 		bound = append(bound, controllerListener+"://"+n.ControllerAddr())
 	}
-	p := Properties{}
-	if n.isBroker() {
-		listeners := n.cluster.brokerListeners()
-		for _, name := range slices.Sorted(maps.Keys(listeners)) {
-			bound = append(bound, name+"://"+n.addrs[name])
-			advertised = append(advertised, name+"://"+n.ListenerAddr(name))
-			protocols = append(protocols, name+":"+listeners[name])
-		}
-		p["advertised.listeners"] = strings.Join(advertised, ",")
-		p["inter.broker.listener.name"] = n.cluster.interBrokerListener()
+	listeners := n.cluster.brokerListeners()
+	for _, name := range slices.Sorted(maps.Keys(listeners)) {
+		bound = append(bound, name+"://"+n.addrs[name])
+		advertised = append(advertised, name+"://"+n.ListenerAddr(name))
+		protocols = append(protocols, name+":"+listeners[name])
 	}
-	p["listeners"] = strings.Join(bound, ",")
-	p["listener.security.protocol.map"] = strings.Join(protocols, ",")
+	return Properties{
+		"listeners":                      strings.Join(bound, ","),
+		"advertised.listeners":           strings.Join(advertised, ","),
+		"listener.security.protocol.map": strings.Join(protocols, ","),
+		"inter.broker.listener.name":     n.cluster.interBrokerListener(),
+	}
+}
+
+func (n *Node) controllerListenerProperties() Properties {
+	var names, bound, advertised, protocols []string
+	add := func(name string, path *Path) {
+		names = append(names, name)
+		bound = append(bound, name+"://"+n.addrs[name])
+		advertised = append(advertised, name+"://"+path.via(n.addrs[name]))
+		protocols = append(protocols, name+":PLAINTEXT")
+	}
+	add(controllerListener, nil)
+	for _, b := range n.cluster.Brokers {
+		if b.ControllerPath != nil {
+			add(b.ownListener(), b.ControllerPath)
+		}
+	}
+	p := Properties{
+		"controller.listener.names":      strings.Join(names, ","),
+		"listeners":                      strings.Join(bound, ","),
+		"listener.security.protocol.map": strings.Join(protocols, ","),
+	}
+	if n.version >= "3.9" {
+		p["advertised.listeners"] = strings.Join(advertised, ",")
+	}
 	return p
 }
 
@@ -95,7 +121,7 @@ func (n *Node) quorumProperties() Properties {
 	}
 	var voters []string
 	for _, voter := range n.cluster.Controllers {
-		voters = append(voters, fmt.Sprintf("%d@%s", voter.ID, n.ControllerPath.via(voter.ControllerAddr())))
+		voters = append(voters, fmt.Sprintf("%d@%s", voter.ID, n.ControllerPath.via(voter.addrFor(n))))
 	}
 	return Properties{
 		"node.id":                                strconv.Itoa(n.ID),
