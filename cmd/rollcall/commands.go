@@ -17,6 +17,7 @@ type command struct {
 
 func commands() []command {
 	return []command{
+		{name: "replay", args: "FILE", summary: "Judge a recording again, under any budgets.", run: replay},
 		{name: "version", summary: "Print the version.", run: printVersion},
 		{name: "help", args: "[COMMAND]", summary: "List the commands and settings, or one command's flags.", run: help},
 	}
