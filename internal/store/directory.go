@@ -10,20 +10,13 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/gofrs/flock"
-
 	"rollcall/detector"
 	"rollcall/internal/history"
 	"rollcall/internal/recording"
 )
 
-const (
-	lockName = "rollcall.lock"
-	// maxEventBytes caps the event files together.
-	maxEventBytes = 32 << 20
-)
-
-var errLocked = errors.New("locked")
+// maxEventBytes caps the event files together.
+const maxEventBytes = 32 << 20
 
 // A directory is the files. Any of its methods may hang, so only the writer's
 // goroutine calls them.
@@ -31,7 +24,7 @@ type directory struct {
 	path   string
 	config detector.Config
 	write  writeFunc
-	lock   *flock.Flock
+	lock   *lock
 
 	events     shelf
 	recordings recordings
@@ -46,7 +39,7 @@ func newDirectory(path string, cfg detector.Config, write writeFunc) *directory 
 	}
 	return &directory{
 		path: path, config: cfg, write: write,
-		lock:   flock.New(filepath.Join(path, lockName), flock.SetPermissions(fileMode)),
+		lock:   newLock(path),
 		events: shelf{filepath.Join(path, "events"), ".json", recogniseEvent},
 		recordings: recordings{
 			shelf: shelf{filepath.Join(path, "recordings"), ".jsonl.gz", recording.Recognise},
@@ -54,27 +47,6 @@ func newDirectory(path string, cfg detector.Config, write writeFunc) *directory 
 		},
 	}
 }
-
-// acquire makes sure of the lock, and reports whether it has only now got it.
-// The system lets go of it when a process dies.
-func (d *directory) acquire() (fresh bool, err error) {
-	if d.lock.Locked() {
-		if !absent(d.lock.Path()) {
-			return false, nil
-		}
-		d.release() // someone has emptied the directory, and our lock keeps nobody out
-	}
-	if err := os.MkdirAll(d.path, dirMode); err != nil {
-		return false, err
-	}
-	got, err := d.lock.TryLock()
-	if err == nil && !got {
-		err = errLocked
-	}
-	return got, err
-}
-
-func (d *directory) release() { _ = d.lock.Unlock() } // exiting would release it too
 
 // A foundState is the latest state of one cluster.
 type foundState struct {
@@ -120,7 +92,7 @@ func (d *directory) stateStem() string { return filepath.Join(d.path, "state") }
 
 func (d *directory) read(path string, read func(io.Reader) error) {
 	if _, err := os.Lstat(path); err != nil {
-		return // absent, or the whole directory is at fault, which acquire reports
+		return // absent, or the whole directory is at fault, which the lock reports
 	}
 	if err := readFile(path, read); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		d.unusable[path] = err

@@ -138,8 +138,16 @@ func TestSecondDaemonWatchesWithoutStateUntilTheFirstStops(t *testing.T) {
 		second.wantProblem(Locked, "another rollcall is using "+dir)
 		wantSame(t, before, files(t, dir))
 
+		// One that is only restarting gets its state back.
 		first.kill()
 		second.watch(10)
+		first = start(t, dir, cluster)
+		first.watch(1)
+		first.want(detector.BrokerRestarting, true)
+		second.watch(5)
+
+		first.kill()
+		second.watch(int((takeoverAfter + 2*retryInterval).Seconds()))
 		second.wantNoProblem()
 		if !hasEvent(second.History().Events(), first.now.Event.ID) {
 			t.Error("the first daemon's event is lost")
@@ -148,6 +156,15 @@ func TestSecondDaemonWatchesWithoutStateUntilTheFirstStops(t *testing.T) {
 		wantExactReplay(t, dir, event.ID, 1)
 		second.kill()
 		wantSame(t, event, start(t, dir, cluster).History().Events()[0])
+	})
+}
+
+func TestLockOfADyingProcessIsWaitedFor(t *testing.T) {
+	inBubble(t, func(t *testing.T, dir string, cluster *observetest.Cluster) {
+		time.AfterFunc(dyingTime/2, restarting(t, dir, cluster).kill)
+		second := start(t, dir, cluster)
+		second.watch(1)
+		second.want(detector.BrokerRestarting, true)
 	})
 }
 

@@ -89,7 +89,7 @@ func (w *writer) records(event string) bool {
 
 func (w *writer) run() {
 	defer close(w.done)
-	defer w.dir.release()
+	defer w.dir.lock.release()
 
 	w.timed(func() { w.found <- w.open() })
 	retry := time.NewTicker(retryInterval)
@@ -126,7 +126,7 @@ func (w *writer) describeSlow() string {
 // open reads what there is even from a disk that cannot be locked, such as a
 // read-only one, but never from under another daemon.
 func (w *writer) open() []foundState {
-	_, err := w.dir.acquire()
+	_, err := w.dir.lock.acquire()
 	var states []foundState
 	if !errors.Is(err, errLocked) {
 		states = w.survey()
@@ -142,7 +142,7 @@ func (w *writer) survey() []foundState {
 }
 
 func (w *writer) flush() {
-	fresh, err := w.dir.acquire()
+	fresh, err := w.dir.lock.acquire()
 	if fresh {
 		w.survey()
 	}
