@@ -1,0 +1,160 @@
+// Package metrics exports an assessment to Prometheus.
+//
+// Every series is made afresh from one immutable snapshot at each scrape, so a
+// scrape never waits for Kafka, and a figure that is not known is absent.
+package metrics
+
+import (
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+	"unicode/utf8"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"rollcall/detector"
+	"rollcall/internal/store"
+)
+
+// A Snapshot is what the daemon knows after one round. It is never modified.
+type Snapshot struct {
+	*detector.Assessment
+	Version   string
+	GoVersion string
+	Started   time.Time
+	// Polls counts rounds, and PollFailures those in which Metadata was failing.
+	Polls, PollFailures int
+	// WatchesMSK is set when the MSK API is configured.
+	WatchesMSK    bool
+	StateProblems []store.Problem
+}
+
+// Handler serves the latest snapshot, and the process's own metrics.
+func Handler(clusterName string, latest func() *Snapshot) http.Handler {
+	registry := prometheus.NewRegistry()
+	prometheus.WrapRegistererWith(prometheus.Labels{clusterLabel: clusterName}, registry).MustRegister(
+		collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+	)
+	registry.MustRegister(newExporter(clusterName, latest))
+	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{
+		// One bad series must not take the verdict with it.
+		ErrorHandling: promhttp.ContinueOnError,
+		// A scrape is tens of kilobytes; compressing it would cost more than making it.
+		DisableCompression: true,
+	})
+}
+
+// Names lists every metric of rollcall's own, in order.
+func Names() []string {
+	var names []string
+	for _, f := range families() {
+		names = append(names, f.name)
+	}
+	slices.Sort(names)
+	return names
+}
+
+const clusterLabel = "kafka_cluster"
+
+// A family is a metric, and how to read its series from a snapshot.
+type family struct {
+	name, help string
+	valueType  prometheus.ValueType
+	labels     []string
+	read       reader
+}
+
+type (
+	reader  func(*Snapshot, emitter)
+	emitter func(value float64, labelValues ...string)
+)
+
+func families() []family {
+	return slices.Concat(daemonFamilies(), verdictFamilies(), eventFamilies(), totalFamilies(), clusterFamilies(), topicFamilies(), brokerFamilies())
+}
+
+func gauge(name, help string, read reader, labels ...string) family {
+	return family{name, help, prometheus.GaugeValue, labels, read}
+}
+
+func counter(name, help string, read reader, labels ...string) family {
+	return family{name, help, prometheus.CounterValue, labels, read}
+}
+
+type exporter struct {
+	latest   func() *Snapshot
+	families []family
+	descs    []*prometheus.Desc
+}
+
+func newExporter(clusterName string, latest func() *Snapshot) *exporter {
+	e := &exporter{latest: latest, families: families()}
+	for _, f := range e.families {
+		e.descs = append(e.descs, prometheus.NewDesc(f.name, f.help, f.labels, prometheus.Labels{clusterLabel: clusterName}))
+	}
+	return e
+}
+
+func (e *exporter) Describe(ch chan<- *prometheus.Desc) {
+	for _, desc := range e.descs {
+		ch <- desc
+	}
+}
+
+func (e *exporter) Collect(ch chan<- prometheus.Metric) {
+	snapshot := e.latest()
+	for i, f := range e.families {
+		f.read(snapshot, func(value float64, labelValues ...string) {
+			for j, text := range labelValues {
+				// Quoting, unlike replacing, keeps two bad names apart.
+				if !utf8.ValidString(text) {
+					labelValues[j] = strconv.Quote(text)
+				}
+			}
+			ch <- prometheus.MustNewConstMetric(e.descs[i], f.valueType, value, labelValues...)
+		})
+	}
+}
+
+// boolean reads one series that is 0 or 1.
+func boolean(isSet func(*Snapshot) bool) reader {
+	return func(s *Snapshot, emit emitter) { emit(oneIf(isSet(s))) }
+}
+
+// stateSet reads a series for every state, so that none is ever missing.
+func stateSet[State ~string](states []State, holds func(*Snapshot, State) bool) reader {
+	return func(s *Snapshot, emit emitter) {
+		for _, state := range states {
+			emit(oneIf(holds(s, state)), string(state))
+		}
+	}
+}
+
+// timestamp reads a time, which is absent while it is zero.
+func timestamp(when func(*Snapshot) time.Time) reader {
+	return func(s *Snapshot, emit emitter) {
+		if t := when(s); !t.IsZero() {
+			emit(unixSeconds(t))
+		}
+	}
+}
+
+func oneIf(condition bool) float64 {
+	if condition {
+		return 1
+	}
+	return 0
+}
+
+func unixSeconds(t time.Time) float64 {
+	if t.IsZero() {
+		return 0
+	}
+	return float64(t.UnixMilli()) / 1000
+}
+
+func brokerLabel(id detector.BrokerID) string { return strconv.Itoa(int(id)) }

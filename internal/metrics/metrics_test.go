@@ -1,0 +1,164 @@
+package metrics
+
+import (
+	"flag"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
+
+	"rollcall/detector"
+	"rollcall/internal/store"
+)
+
+var update = flag.Bool("update", false, "rewrite the golden scrapes")
+
+func at(seconds int64) time.Time { return time.Unix(1_800_000_000+seconds, 0) }
+
+// crowded has a distinct value for everything that can be exported. No real
+// cluster is in all these states at once.
+func crowded() *Snapshot {
+	return &Snapshot{
+		Version: "v1.2.3", GoVersion: "go1.26", Started: at(0), Polls: 900, PollFailures: 4, WatchesMSK: true,
+		StateProblems: []store.Problem{{Kind: store.Locked}},
+		Assessment: &detector.Assessment{
+			At: at(900), Since: at(600), LastSuccess: at(898), LingerUntil: at(2400), Verdict: detector.Maintenance, Suppress: true,
+			Escalation:      &detector.Escalation{Reason: detector.BrokerOverdue, At: at(1800)},
+			Reasons:         []detector.Finding{{Reason: detector.CatchingUp, Since: at(700), Brokers: []detector.BrokerID{2}}},
+			Pending:         []detector.Finding{{Reason: detector.UnderMinISR}},
+			IncidentReasons: []detector.Reason{detector.PartitionsOffline},
+			Advisories:      []detector.Advice{{Advisory: detector.RollTooFast}},
+			Evidence:        []detector.Evidence{{Kind: detector.EvidenceQuorum, Available: true}, {Kind: detector.EvidenceLogDirs}},
+			MSK:             &detector.MSK{State: "MAINTENANCE", Operation: "SECURITY_PATCHING"},
+			ClusterID:       "abc",
+			Cluster: &detector.Cluster{
+				Mode: detector.KRaft, Controller: 101, Voters: []detector.BrokerID{101, 102, 103}, VotersDown: []detector.BrokerID{103},
+				BrokersListed: 1, BrokersExpected: 2, WritesSafe: true, Topics: 10, Partitions: 300, UnderReplicated: 30, AtMinISR: 29,
+				UnderMinISR: 5, Offline: 6, Fragile: 7, FragileDown: 8, MinISRMargin: new(-1), MinISRAssumed: 9, HiddenTopics: 11,
+				LeaderImbalance: 12, Reassigning: 13, Observers: detector.Observers{Assigned: 16, Available: 15, Promoted: 14, LagOffsets: 17},
+				Harmed:        []detector.Harm{{Topic: "scratch", Offline: 6, Excuse: detector.ExcuseFragile}, {Topic: "orders", UnderMinISR: 5, Excuse: detector.NoExcuse}},
+				FragileTopics: []string{"scratch"},
+				Weaknesses:    []detector.Weakness{{Kind: detector.SingleReplica, Topic: "scratch"}},
+			},
+			Brokers: []detector.Broker{
+				{
+					ID: 2, Host: "kafka-2", Port: 9092, Rack: "az-b", State: detector.StateCatchingUp, Since: at(700), Departure: detector.Orderly,
+					Leaders: 18, Replicas: 300, MissingReplicas: 30, LagOffsets: new(int64(15000)), CatchupEstimate: 42, ProbeLatency: 0.002, SafeToRestart: true,
+					LogDirs: []detector.LogDir{{TotalBytes: 100, UsableBytes: 60}, {TotalBytes: 100, UsableBytes: 25}, {Offline: true}},
+				},
+				{ID: 3, State: detector.StateAway, Since: at(0), Departure: detector.Unseen},
+			},
+			Event: &detector.Event{Kind: detector.EventRestart, Start: at(600), Brokers: []detector.EventBroker{{ID: 2, Restarts: 1, Away: 100, CatchingUp: 200}}},
+			Totals: detector.Totals{
+				Restarts: 21, Crashes: 22, ControllerChanges: 23, ISRShrinks: 24, ISRExpands: 25,
+				Events:     map[detector.EventKind]int{detector.EventCrash: 26},
+				Reasons:    map[detector.Reason]int{detector.CatchingUp: 27},
+				Advisories: map[detector.Advisory]int{detector.RollTooFast: 28},
+			},
+		},
+	}
+}
+
+func blind() *Snapshot {
+	return &Snapshot{Version: "v1.2.3", GoVersion: "go1.26", Started: at(0), Assessment: &detector.Assessment{
+		At: at(1), Since: at(1), Verdict: detector.Unknown, Blind: &detector.Trouble{Cause: detector.CauseTLS},
+		Reasons: []detector.Finding{{Reason: detector.NoData, Since: at(1)}},
+	}}
+}
+
+func scrape(handler http.Handler) string {
+	response := httptest.NewRecorder()
+	handler.ServeHTTP(response, httptest.NewRequest(http.MethodGet, "/metrics", nil))
+	return response.Body.String()
+}
+
+func serving(s *Snapshot) http.Handler { return Handler("prod", func() *Snapshot { return s }) }
+
+func ownLines(text string) []string {
+	return slices.DeleteFunc(slices.Collect(strings.Lines(text)), func(line string) bool { return !strings.Contains(line, "rollcall_") })
+}
+
+func TestGoldenScrapes(t *testing.T) {
+	for path, s := range map[string]*Snapshot{"testdata/crowded.prom": crowded(), "testdata/blind.prom": blind()} {
+		got := ownLines(scrape(serving(s)))
+		if *update {
+			if err := os.WriteFile(path, []byte(strings.Join(got, "")), 0o644); err != nil {
+				t.Fatal(err)
+			}
+		}
+		want, err := os.ReadFile(path)
+		if diff := cmp.Diff(ownLines(string(want)), got); err != nil || diff != "" {
+			t.Errorf("%s differs (-update rewrites it): %v\n%s", path, err, diff)
+		}
+	}
+}
+
+func TestScrapeIsCompleteLabelledAndLintFree(t *testing.T) {
+	text := scrape(serving(crowded()))
+	if problems, err := promlint.New(strings.NewReader(text)).Lint(); err != nil || len(problems) > 0 {
+		t.Errorf("promlint: %v, %v", problems, err)
+	}
+	for _, name := range append(Names(), "go_goroutines", "process_resident_memory_bytes") {
+		if !strings.Contains(text, "\n"+name+"{") {
+			t.Errorf("%s is missing", name)
+		}
+	}
+	for line := range strings.Lines(text) {
+		if !strings.HasPrefix(line, "#") && !strings.Contains(line, `kafka_cluster="prod"`) {
+			t.Errorf("no kafka_cluster in %s", line)
+		}
+	}
+}
+
+func TestInvalidUTF8BreaksNothing(t *testing.T) {
+	s := crowded()
+	s.ClusterID, s.Brokers[0].Host, s.Brokers[0].Rack = "\xff", "\xc3(", "a\n\"b"
+	s.Cluster.FragileTopics = []string{"t\xfe", "t\xff"}
+	text := scrape(serving(s))
+	if _, err := promlint.New(strings.NewReader(text)).Lint(); err != nil {
+		t.Errorf("the scrape does not parse: %v", err)
+	}
+	if got, want := len(ownLines(text)), len(ownLines(scrape(serving(crowded()))))+1; got != want {
+		t.Errorf("%d lines, want %d", got, want)
+	}
+}
+
+func TestDocsListEveryMetric(t *testing.T) {
+	page, err := os.ReadFile("../../docs/metrics.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, f := range families() {
+		entry := "`" + f.name + "`"
+		if labels := slices.Sorted(slices.Values(f.labels)); len(labels) > 0 {
+			entry = "`" + f.name + "{" + strings.Join(labels, ",") + "}`"
+		}
+		if !strings.Contains(string(page), entry) {
+			t.Errorf("docs/metrics.md lacks %s", entry)
+		}
+	}
+}
+
+func BenchmarkScrape(b *testing.B) {
+	for _, brokers := range []int{3, 30} {
+		b.Run(fmt.Sprint(brokers, "_brokers"), func(b *testing.B) {
+			s := crowded()
+			s.Brokers = slices.Repeat(s.Brokers[:1], brokers)
+			for i := range s.Brokers {
+				s.Brokers[i].ID = detector.BrokerID(i)
+			}
+			handler := serving(s)
+			b.ReportAllocs()
+			for b.Loop() {
+				scrape(handler)
+			}
+		})
+	}
+}
