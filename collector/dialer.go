@@ -15,8 +15,9 @@ type Dialer interface {
 	// SASL session expires: zero if it never does.
 	//
 	// When TLS or SASL is refused, or credentials cannot be had, the error is
-	// a *DialError. A connection that merely resets or times out, even during
-	// a handshake, gives an ordinary error.
+	// a *DialError with CauseTLS or CauseSASL. A connection that merely resets
+	// or times out, even during a handshake, must not be given those causes.
+	// Dial is called concurrently.
 	Dial(ctx context.Context, address string) (conn net.Conn, expires time.Time, err error)
 }
 

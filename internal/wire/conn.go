@@ -66,7 +66,7 @@ func (c *Conn) Negotiate(ctx context.Context) (*kmsg.ApiVersionsResponse, error)
 // Do sends req at the newest version that both sides speak, which it sets in
 // req, and returns the answer. It negotiates first if that is yet to be done.
 func (c *Conn) Do(ctx context.Context, req kmsg.Request) (kmsg.Response, error) {
-	if err := c.agree(ctx, req); err != nil {
+	if err := c.Agree(ctx, req); err != nil {
 		return nil, err
 	}
 	ours, _ := apiOf(kmsg.Key(req.Key()))
@@ -84,13 +84,14 @@ func (c *Conn) Do(ctx context.Context, req kmsg.Request) (kmsg.Response, error) 
 // Stream is Do for a Metadata answer, which may be too long to hold. It hands
 // read the body, which ends where the frame does.
 func (c *Conn) Stream(ctx context.Context, req *kmsg.MetadataRequest, read func(body *io.LimitedReader) error) error {
-	if err := c.agree(ctx, req); err != nil {
+	if err := c.Agree(ctx, req); err != nil {
 		return err
 	}
 	return c.exchange(ctx, req, MaxMetadataBytes, read)
 }
 
-func (c *Conn) agree(ctx context.Context, req kmsg.Request) error {
+// Agree sets the version of req, negotiating first if that is yet to be done.
+func (c *Conn) Agree(ctx context.Context, req kmsg.Request) error {
 	if c.versions == nil {
 		if _, err := c.Negotiate(ctx); err != nil {
 			return err

@@ -38,6 +38,7 @@ func foreignProtocol(start []byte) error {
 // Kafka's error codes, as far as rollcall tells them apart.
 const (
 	CodeUnknownTopicOrPartition    = 3
+	CodeLeaderNotAvailable         = 5
 	CodeNotLeaderOrFollower        = 6
 	CodeRequestTimedOut            = 7
 	CodeTopicAuthorizationFailed   = 29

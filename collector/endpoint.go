@@ -1,0 +1,100 @@
+package collector
+
+import (
+	"context"
+	"net"
+	"slices"
+	"strconv"
+	"time"
+
+	"rollcall/detector"
+)
+
+// An endpoint is an address that we talk to: a broker's, or one from the
+// bootstrap list. Who answers there is for the roster to say.
+type endpoint struct {
+	*door
+	close context.CancelFunc
+
+	probeLane, metadataLane, forwardLane, errandLane *lane
+
+	probing
+	fetch *job // for Metadata
+	// failedAt is when it last failed to give Metadata, and garbled whether
+	// that was for an answer that we could not accept.
+	failedAt time.Time
+	garbled  bool
+}
+
+func (c *Collector) newEndpoint(address string) *endpoint {
+	life, end := context.WithCancel(c.life)
+	d := &door{address: address, dialer: c.config.Dialer, life: life, open: &c.jobs.running}
+	return &endpoint{
+		door: d, close: end,
+		probeLane: newLane(d), metadataLane: newLane(d), forwardLane: newLane(d), errandLane: newLane(d),
+	}
+}
+
+func addressOf(node detector.Node) string {
+	return net.JoinHostPort(node.Host, strconv.Itoa(int(node.Port)))
+}
+
+// syncEndpoints opens and closes endpoints to match the roster.
+func (c *Collector) syncEndpoints() {
+	wanted := make(map[string]bool, len(c.members))
+	for _, m := range c.members {
+		wanted[m.address] = true
+	}
+	if c.needsBootstrap() {
+		for _, address := range c.config.Bootstrap {
+			wanted[address] = true
+		}
+	}
+	for address, e := range c.endpoints {
+		if !wanted[address] {
+			e.close()
+			delete(c.endpoints, address)
+		}
+	}
+	for address := range wanted {
+		c.endpointAt(address)
+	}
+}
+
+func (c *Collector) endpointAt(address string) *endpoint {
+	if c.endpoints[address] == nil {
+		c.endpoints[address] = c.newEndpoint(address)
+	}
+	return c.endpoints[address]
+}
+
+// needsBootstrap reports whether the brokers that we know may not be enough to
+// find the cluster by: a few that answer could be cut off from the rest.
+func (c *Collector) needsBootstrap() bool {
+	if c.view.metadata == nil || c.view.metadata.ClusterID != c.view.home || c.isLate() {
+		return true
+	}
+	failing := 0
+	for _, m := range c.members {
+		if m.listed && m.endpoint.last != nil && !c.answers(m) {
+			failing++
+		}
+	}
+	return 2*failing >= len(c.view.metadata.Brokers)
+}
+
+// sortedEndpoints gives the bootstrap list first, in the order in which it was written.
+func (c *Collector) sortedEndpoints() []*endpoint {
+	var sorted []*endpoint
+	for _, address := range c.config.Bootstrap {
+		if e := c.endpoints[address]; e != nil {
+			sorted = append(sorted, e)
+		}
+	}
+	for _, m := range c.members {
+		if !slices.Contains(c.config.Bootstrap, m.address) {
+			sorted = append(sorted, m.endpoint)
+		}
+	}
+	return sorted
+}

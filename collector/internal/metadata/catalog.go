@@ -1,0 +1,166 @@
+package metadata
+
+import (
+	"fmt"
+	"hash/maphash"
+	"slices"
+	"strings"
+
+	"rollcall/detector"
+	"rollcall/internal/wire"
+)
+
+// A Catalog is the topics of one answer. It is never modified.
+type Catalog struct {
+	// Entries are in order of name.
+	Entries []*Entry
+	// Holders and Behind are the union of the entries'.
+	Holders, Behind []detector.BrokerID
+
+	slots map[string]int // into Entries
+	seed  maphash.Seed
+}
+
+// An Entry is a topic, with what the collector needs to plan its requests.
+type Entry struct {
+	*detector.Topic
+	// Holders are the brokers that its assignments name, in order of id.
+	Holders []detector.BrokerID
+	// Behind are those of them with a replica that is offline or outside its ISR.
+	Behind []detector.BrokerID
+	// HasLoneReplica is set when IsLone holds for one of its partitions.
+	HasLoneReplica bool
+
+	encoded fingerprint
+}
+
+type fingerprint struct {
+	version int16
+	size    int
+	hash    uint64
+}
+
+// Topic returns the entry of that name, or nil.
+func (c *Catalog) Topic(name string) *Entry {
+	if slot, ok := c.slots[name]; ok {
+		return c.Entries[slot]
+	}
+	return nil
+}
+
+// Topics returns the topics in order of name.
+func (c *Catalog) Topics() []*detector.Topic {
+	topics := make([]*detector.Topic, len(c.Entries))
+	for i, entry := range c.Entries {
+		topics[i] = entry.Topic
+	}
+	return topics
+}
+
+const noSlot = -1
+
+func (c *Catalog) find(name []byte) (slot int, entry *Entry) {
+	if slot, ok := c.slots[string(name)]; ok {
+		return slot, c.Entries[slot]
+	}
+	return noSlot, nil
+}
+
+// A draft is a Catalog being read. Topics that the previous one had go into
+// their old slots, so that there is seldom anything to sort.
+type draft struct {
+	previous   *Catalog
+	kept       []*Entry
+	added      []*Entry
+	partitions int
+}
+
+func newDraft(previous *Catalog) *draft {
+	if previous == nil {
+		previous = &Catalog{seed: maphash.MakeSeed()}
+	}
+	return &draft{previous: previous, kept: make([]*Entry, len(previous.Entries))}
+}
+
+func (d *draft) add(slot int, entry *Entry) error {
+	if d.partitions += entry.Len(); d.partitions > MaxPartitions {
+		return fmt.Errorf("%w: the limit is %d partitions", wire.ErrTooLarge, MaxPartitions)
+	}
+	if slot == noSlot {
+		d.added = append(d.added, entry)
+		return nil
+	}
+	if d.kept[slot] != nil {
+		return duplicate(entry)
+	}
+	// Another broker, or another version, may encode the same topic differently.
+	if old := d.previous.Entries[slot]; entry != old && entry.Equal(old.Topic) {
+		entry.Topic = old.Topic
+	}
+	d.kept[slot] = entry
+	return nil
+}
+
+func duplicate(entry *Entry) error {
+	return fmt.Errorf("%w: it has topic %q twice", wire.ErrProtocol, entry.Name)
+}
+
+func (d *draft) finish() (*Catalog, error) {
+	if len(d.added) == 0 && slices.Equal(d.kept, d.previous.Entries) {
+		return d.previous, nil
+	}
+	c := &Catalog{Entries: d.kept, slots: d.previous.slots, seed: d.previous.seed}
+	if len(d.added) > 0 || slices.Contains(d.kept, nil) {
+		c.Entries = append(slices.DeleteFunc(d.kept, func(e *Entry) bool { return e == nil }), d.added...)
+		if i := sortUnique(c.Entries, func(a, b *Entry) int { return strings.Compare(a.Name, b.Name) }); i >= 0 {
+			return nil, duplicate(c.Entries[i])
+		}
+		c.slots = make(map[string]int, len(c.Entries))
+		for slot, entry := range c.Entries {
+			c.slots[entry.Name] = slot
+		}
+	}
+	var holders, behind idSet
+	for _, entry := range c.Entries {
+		holders.addAll(entry.Holders)
+		behind.addAll(entry.Behind)
+	}
+	if c.Holders, c.Behind = holders.drain(), behind.drain(); len(c.Holders) > MaxBrokers {
+		return nil, fmt.Errorf("%w: the limit is %d brokers", wire.ErrTooLarge, MaxBrokers)
+	}
+	return c, nil
+}
+
+// An idSet gathers broker ids, and stops growing once it holds more than MaxBrokers.
+type idSet struct {
+	sorted []detector.BrokerID
+	// recent spares nearly every search: it holds the complement of the last
+	// id added with each low byte, which is never zero.
+	recent [256]detector.BrokerID
+}
+
+func (s *idSet) add(id detector.BrokerID) {
+	if s.recent[uint8(id)] != ^id {
+		s.insert(id)
+	}
+}
+
+func (s *idSet) insert(id detector.BrokerID) {
+	s.recent[uint8(id)] = ^id
+	if i, found := slices.BinarySearch(s.sorted, id); !found && len(s.sorted) <= MaxBrokers {
+		s.sorted = slices.Insert(s.sorted, i, id)
+	}
+}
+
+func (s *idSet) addAll(ids []detector.BrokerID) {
+	for _, id := range ids {
+		s.add(id)
+	}
+}
+
+// drain empties the set, and returns what it held.
+func (s *idSet) drain() []detector.BrokerID {
+	ids := append([]detector.BrokerID(nil), s.sorted...)
+	*s = idSet{sorted: s.sorted[:0]}
+	return ids
+}

@@ -1,0 +1,107 @@
+package collector
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+)
+
+// jobs runs requests in the background. A job's work must touch none of the
+// collector's state: it returns a function that does, which is called on the
+// collector's own goroutine.
+type jobs struct {
+	running  sync.WaitGroup // jobs, and open connections
+	finished chan *job
+	closed   chan struct{}
+	once     sync.Once
+}
+
+type job struct {
+	started time.Time
+	parent  context.Context
+	cancel  context.CancelFunc
+	apply   func()
+	over    bool
+}
+
+// work is a job's background half.
+type work func(context.Context) (apply func())
+
+func newJobs() *jobs { return &jobs{finished: make(chan *job), closed: make(chan struct{})} }
+
+// start runs w. Its result is dropped if parent has ended by then.
+func (js *jobs) start(parent context.Context, timeout time.Duration, w work) *job {
+	ctx, cancel := context.WithTimeout(parent, timeout)
+	j := &job{started: time.Now(), parent: parent, cancel: cancel}
+	js.running.Go(func() {
+		j.apply = w(ctx)
+		cancel()
+		select {
+		case js.finished <- j:
+		case <-js.closed:
+		}
+	})
+	return j
+}
+
+// out reports whether the job, which may be nil, has yet to be applied.
+func (j *job) out() bool { return j != nil && !j.over && j.parent.Err() == nil }
+
+// abandon stops the job, and drops its result.
+func (j *job) abandon() {
+	if j != nil {
+		j.over = true
+		j.cancel()
+	}
+}
+
+func (j *job) finish() {
+	if j.out() {
+		j.over = true
+		j.apply()
+	}
+	j.apply = nil
+}
+
+func (js *jobs) applyFinished() {
+	for {
+		select {
+		case j := <-js.finished:
+			j.finish()
+		default:
+			return
+		}
+	}
+}
+
+// await applies results until the condition holds, and reports whether it came to.
+func (js *jobs) await(ctx context.Context, deadline time.Time, condition func() bool) bool {
+	if condition() {
+		return true
+	}
+	timer := time.NewTimer(time.Until(deadline))
+	defer timer.Stop()
+	for !condition() {
+		select {
+		case j := <-js.finished:
+			j.finish()
+		case <-timer.C:
+			js.applyFinished()
+			return condition()
+		case <-ctx.Done():
+			return false
+		}
+	}
+	return true
+}
+
+func (js *jobs) close() {
+	js.once.Do(func() { close(js.closed) })
+	js.running.Wait()
+}
+
+// A batch is jobs to wait for together.
+type batch []*job
+
+func (b batch) done() bool { return !slices.ContainsFunc(b, (*job).out) }

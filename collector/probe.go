@@ -1,0 +1,216 @@
+package collector
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"rollcall/collector/internal/metadata"
+	"rollcall/detector"
+	"rollcall/internal/wire"
+)
+
+const probeTimeout = 5 * time.Second
+
+// errHungUpAfterVersions is how a SASL listener treats a client that does not authenticate.
+var errHungUpAfterVersions = errors.New("it answered ApiVersions and then hung up")
+
+// probing is the state of an endpoint's probes.
+type probing struct {
+	probe       *job
+	probedRound int
+	last        *probeResult // nil until one has ended
+	// unreported is set until an observation has had the chance to give last.
+	unreported bool
+	// connectedAt is when the probe connection was made. The broker has been up since.
+	connectedAt time.Time
+	// refusedSince is when the present run of TLS or SASL refusals began.
+	refusedSince time.Time
+
+	renewal *job
+	renewed *link // takes over from the probe connection before the next probe
+}
+
+type probeResult struct {
+	sent    time.Time
+	err     error
+	latency time.Duration
+	traits
+	intro *metadata.Answer
+	// reconnected is set on a connection's first probe: the broker may have restarted.
+	reconnected bool
+	renewAt     time.Time
+}
+
+// traits are what ApiVersions tells of a broker.
+type traits struct {
+	mode       detector.Mode
+	offset     int64 // in the metadata log; 0 with ZooKeeper
+	capsMinISR bool
+}
+
+func (l *link) readTraits(ctx context.Context) (traits, error) {
+	resp, err := l.Negotiate(ctx)
+	if err != nil {
+		return traits{}, err
+	}
+	// DescribeCluster v1 came with Kafka 3.7, as did the cap.
+	t := traits{mode: detector.ZooKeeper, capsMinISR: l.Versions().Newest(kmsg.DescribeCluster) >= 1}
+	// A managed service may withhold DescribeQuorum, but only KRaft has this feature.
+	isMetadataVersion := func(f kmsg.ApiVersionsResponseFinalizedFeature) bool { return f.Name == "metadata.version" }
+	if l.Versions().Newest(kmsg.DescribeQuorum) >= 0 || slices.ContainsFunc(resp.FinalizedFeatures, isMetadataVersion) {
+		t.mode, t.offset = detector.KRaft, max(resp.FinalizedFeaturesEpoch, 0)
+	}
+	return t, nil
+}
+
+// reachable reports whether the latest probe to end was answered.
+func (p *probing) reachable() bool { return p.last != nil && p.last.err == nil }
+
+// waiting reports whether a probe is out, and no other has just ended.
+func (p *probing) waiting() bool { return p.probe.out() && !p.unreported }
+
+func (p *probing) answering() bool { return p.reachable() && !p.waiting() }
+
+// probe sends this round's probes, and reports whether there were any to send.
+func (c *Collector) probe(ctx context.Context, p patience) bool {
+	var sent batch
+	for _, e := range c.endpoints {
+		restsAfterFailure := e.last != nil && e.last.err != nil && !due(e.last.sent, roundInterval)
+		if e.probedRound != c.rounds && !e.probe.out() && !restsAfterFailure {
+			c.sendProbe(e)
+			sent = append(sent, e.probe)
+		}
+	}
+	rest := p.after(p.probes)
+	c.jobs.await(ctx, p.after(p.firstAnswer), func() bool { return sent.done() || c.anyReachable() })
+	c.jobs.await(ctx, rest, sent.done)
+	return len(sent) > 0
+}
+
+func (c *Collector) anyReachable() bool {
+	for _, e := range c.endpoints {
+		if e.reachable() {
+			return true
+		}
+	}
+	return false
+}
+
+func (c *Collector) sendProbe(e *endpoint) {
+	c.renew(e)
+	// With ZooKeeper, brokers' lists are all there is to compare their views by.
+	reintroduce := e.reachable() && e.last.mode == detector.ZooKeeper && (c.pollIsDue() || c.dissents(e))
+	result := &probeResult{sent: time.Now()}
+	e.probedRound = c.rounds
+	e.probe = c.jobs.start(e.life, probeTimeout, func(ctx context.Context) func() {
+		result.err = e.probeLane.use(ctx, func(l *link) error { return result.take(ctx, l, reintroduce) })
+		return func() { c.noteProbe(e, result) }
+	})
+}
+
+// take probes. On a new connection it also asks who is there.
+func (r *probeResult) take(ctx context.Context, l *link, reintroduce bool) (err error) {
+	start := time.Now()
+	if r.traits, err = l.readTraits(ctx); err != nil {
+		return err
+	}
+	r.latency, r.reconnected, r.renewAt = time.Since(start), l.intro == nil, l.renewAt
+	if r.reconnected || reintroduce {
+		l.intro, err = l.readMetadata(ctx, []kmsg.MetadataRequestTopic{}, nil)
+	}
+	if r.intro = l.intro; isHangUp(err) {
+		return fmt.Errorf("%w: %w", errHungUpAfterVersions, err)
+	}
+	return err
+}
+
+func (c *Collector) noteProbe(e *endpoint, result *probeResult) {
+	if result.err != nil && (e.last == nil || e.last.err == nil) {
+		c.logFailure(e, result.err)
+	}
+	if !isRefusal(result.err) {
+		e.refusedSince = time.Time{}
+	} else if e.refusedSince.IsZero() {
+		e.refusedSince = result.sent
+	}
+	if result.err == nil && result.reconnected {
+		e.connectedAt = result.sent
+	}
+	e.last, e.unreported = result, true
+}
+
+// renew replaces the probe connection ahead of its session's end. The new one
+// is dialled beside the old, so that no probe waits for authentication.
+func (c *Collector) renew(e *endpoint) {
+	switch {
+	case e.renewed != nil:
+		if !e.probeLane.replace(e.renewed) {
+			e.renewed.hangUp()
+		}
+		e.renewed = nil
+	case e.reachable() && passed(e.last.renewAt) && !e.renewal.out():
+		e.renewal = c.jobs.start(e.life, dialTimeout, func(ctx context.Context) func() {
+			l, err := e.dial(ctx)
+			return func() {
+				e.renewed = l
+				c.logFailure(e, err)
+			}
+		})
+	}
+}
+
+func (c *Collector) logFailure(e *endpoint, err error) {
+	if err != nil && !errors.Is(err, wire.ErrUnsupported) {
+		c.config.Logger.Debug().Str("address", e.address).Err(err).Msg("request failed")
+	}
+}
+
+func (c *Collector) reportProbes(now time.Time) []detector.Probe {
+	probes := slices.Grow([]detector.Probe(nil), len(c.members))
+	for _, m := range c.members {
+		if probe, known := c.standingProbe(m, now); known {
+			probes = append(probes, probe)
+		}
+	}
+	for _, e := range c.endpoints {
+		e.unreported = false
+	}
+	return probes
+}
+
+func (c *Collector) standingProbe(m *member, now time.Time) (probe detector.Probe, known bool) {
+	e := m.endpoint
+	probe.Broker = m.id
+	switch {
+	case !e.refusedSince.IsZero():
+		probe.Outcome, probe.Age = detector.Rejected, age(now, e.last.sent)
+		return probe, c.witness.blames(e)
+	case e.waiting():
+		probe.Outcome, probe.Age = detector.Waiting, age(now, e.probe.started)
+	case e.last == nil:
+		return probe, false
+	case !c.answers(m):
+		probe.Outcome, probe.Age = detector.Failed, age(now, e.last.sent)
+	default:
+		probe.Outcome, probe.Age = detector.Answered, age(now, e.last.sent)
+		probe.Latency, probe.MetadataOffset, probe.Dissents = roundLatency(e.last.latency), e.last.offset, c.dissents(e)
+	}
+	return probe, true
+}
+
+func roundLatency(d time.Duration) time.Duration {
+	if d < time.Millisecond {
+		return d.Truncate(time.Microsecond)
+	}
+	return d.Truncate(time.Millisecond)
+}
+
+func (c *Collector) dissents(e *endpoint) bool {
+	return e.last.mode == detector.ZooKeeper && c.view.metadata != nil &&
+		!slices.EqualFunc(e.last.intro.Brokers, c.view.metadata.Brokers, func(a, b detector.Node) bool { return a.ID == b.ID })
+}
