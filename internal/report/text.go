@@ -70,3 +70,11 @@ func IDs(ids []detector.BrokerID) string {
 	}
 	return strings.Join(words, ", ")
 }
+
+// Brokers names brokers, as in "broker 1" or "brokers 1, 2".
+func Brokers(ids []detector.BrokerID) string {
+	if len(ids) == 1 {
+		return "broker " + IDs(ids)
+	}
+	return "brokers " + IDs(ids)
+}

@@ -1,0 +1,40 @@
+package main
+
+import (
+	"context"
+	"errors"
+
+	"rollcall/internal/audit"
+	"rollcall/internal/report"
+)
+
+func auditCluster(ctx context.Context, in *invocation) error {
+	asJSON := in.flags.Bool("json", false, "Print JSON, with every topic named.")
+	look, err := in.look(ctx)
+	if err != nil {
+		return err
+	}
+	defer look.Close()
+	round, err := look.Settle(ctx)
+	if err != nil {
+		return errInterrupted
+	}
+	if round.Cluster == nil {
+		return errors.New(round.Summary)
+	}
+	// The report itself names the brokers whose settings could not be read.
+	settings, _ := look.collector.BrokerSettings(ctx)
+
+	r := audit.Run(audit.Subject{
+		Assessment: round.Assessment, KafkaCluster: string(look.config.ClusterName), Bootstrap: look.config.Brokers, Settings: settings,
+	})
+	if !*asJSON {
+		r.Print(in.stdout)
+	} else if err := report.JSON(in.stdout, r); err != nil {
+		return err
+	}
+	if r.WritesWouldStop {
+		return exitNo
+	}
+	return nil
+}

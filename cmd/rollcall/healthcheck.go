@@ -1,0 +1,54 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"time"
+)
+
+func healthcheck(ctx context.Context, in *invocation) error {
+	if _, err := in.parse(0, 0); err != nil {
+		return err
+	}
+	cfg, err := in.settings()
+	if err != nil {
+		return err
+	}
+	status, err := getStatus(ctx, "http://"+dialable(string(cfg.Listen))+"/healthz")
+	// Behind HTTPS or a password, a refusal is as good a sign of life.
+	refused := cfg.WebConfigFile != "" && status/100 == 4
+	if err == nil && status != http.StatusOK && !refused {
+		err = fmt.Errorf("/healthz answered %d", status)
+	}
+	if err != nil {
+		fmt.Fprintln(in.stderr, "rollcall: not healthy:", err)
+		return exitNo
+	}
+	return nil
+}
+
+// dialable turns "every address" into loopback.
+func dialable(listen string) string {
+	host, port, _ := net.SplitHostPort(listen)
+	if ip, _ := netip.ParseAddr(host); host == "" || ip.IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	return net.JoinHostPort(host, port)
+}
+
+func getStatus(ctx context.Context, url string) (int, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return 0, err
+	}
+	withoutProxy := http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: 3 * time.Second}
+	response, err := withoutProxy.Do(request)
+	if err != nil {
+		return 0, err
+	}
+	defer response.Body.Close()
+	return response.StatusCode, nil
+}

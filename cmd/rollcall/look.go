@@ -1,0 +1,48 @@
+package main
+
+import (
+	"context"
+	"errors"
+
+	"github.com/rs/zerolog"
+
+	"rollcall/collector"
+	"rollcall/internal/access"
+	"rollcall/internal/config"
+	"rollcall/internal/watch"
+)
+
+// A look is a one-shot command's own view of the cluster. It touches neither
+// a running daemon nor its state.
+type look struct {
+	*watch.Watcher
+	config    config.Config
+	collector *collector.Collector
+}
+
+var errInterrupted = errors.New("interrupted")
+
+// look parses the command's flags, and prepares to ask Kafka.
+func (in *invocation) look(ctx context.Context) (*look, error) {
+	if _, err := in.parse(0, 0); err != nil {
+		return nil, err
+	}
+	cfg, err := in.settings()
+	if err != nil {
+		return nil, err
+	}
+	// What goes wrong is part of the answer, so the log would only repeat it.
+	log := in.logger(cfg)
+	if cfg.LogLevel.Level > zerolog.DebugLevel {
+		log = log.Level(zerolog.ErrorLevel)
+	}
+	cluster, err := access.Open(cfg.Brokers, cfg.Security, cfg.MSK, log)
+	if err != nil {
+		return nil, err
+	}
+	cfg.Brokers = cluster.Bootstrap
+	c := collector.New(collector.Config{Bootstrap: cfg.Brokers, PollInterval: cfg.PollInterval, Dialer: cluster.Dialer, Logger: log})
+	return &look{Watcher: watch.Brief(c, cfg.Detector(), cluster.MSK.Look(ctx)), config: cfg, collector: c}, nil
+}
+
+func (l *look) Close() { l.collector.Close() }

@@ -1,0 +1,54 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"runtime/debug"
+
+	"rollcall/internal/access"
+	"rollcall/internal/daemon"
+	"rollcall/internal/web"
+)
+
+// gcPercent trades little time for much memory: nearly all of the heap is a
+// few large arrays without pointers, which cost nothing to mark.
+const gcPercent = 25
+
+func serve(ctx context.Context, in *invocation) error {
+	if _, err := in.parse(0, 0); err != nil {
+		return err
+	}
+	cfg, err := in.settings()
+	if err != nil {
+		return err
+	}
+	log := in.logger(cfg)
+	cluster, err := access.Open(cfg.Brokers, cfg.Security, cfg.MSK, log)
+	if err != nil {
+		return err
+	}
+	cfg.Brokers = cluster.Bootstrap
+	if err := web.Validate(cfg.WebConfigFile); err != nil {
+		return fmt.Errorf("ROLLCALL_WEB_CONFIG_FILE: takes a Prometheus web configuration file: %w", err)
+	}
+	listener, err := net.Listen("tcp", string(cfg.Listen))
+	if err != nil {
+		return fmt.Errorf("ROLLCALL_LISTEN: takes a free address of this host: %w", err)
+	}
+	if in.environ["GOGC"] == "" && in.environ["GOMEMLIMIT"] == "" {
+		defer debug.SetGCPercent(debug.SetGCPercent(gcPercent))
+	}
+
+	log.Info().Str("version", buildVersion()).Str("kafka_cluster", string(cfg.ClusterName)).
+		Strs("brokers", cfg.Brokers).Stringer("listen", listener.Addr()).Msg("Started")
+	for _, name := range cfg.Unknown {
+		log.Warn().Str("variable", name).Msg("Ignoring a variable that is not a setting")
+	}
+	options := daemon.Options{Config: cfg, Version: buildVersion(), Listener: listener, Dialer: cluster.Dialer, MSK: cluster.MSK, Logger: log}
+	if err := daemon.Run(ctx, options); err != nil {
+		return err
+	}
+	log.Info().Msg("Stopped")
+	return nil
+}

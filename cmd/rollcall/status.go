@@ -1,0 +1,38 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"rollcall/detector"
+	"rollcall/internal/report"
+)
+
+func status(ctx context.Context, in *invocation) error {
+	asJSON := in.flags.Bool("json", false, "Print JSON, as /api/v1/status does.")
+	look, err := in.look(ctx)
+	if err != nil {
+		return err
+	}
+	defer look.Close()
+	round, err := look.Settle(ctx)
+	if err != nil {
+		return errInterrupted
+	}
+
+	s := report.Status{KafkaCluster: string(look.config.ClusterName), Version: buildVersion(), Assessment: round.Assessment}
+	if *asJSON {
+		err = report.JSON(in.stdout, s)
+	} else {
+		s.Print(in.stdout, in.hasColor(in.stdout))
+	}
+	switch {
+	case err != nil:
+		return err
+	case round.Blind != nil:
+		return exitTrouble
+	case round.Verdict == detector.Healthy && len(round.Doubtful) > 0:
+		return fmt.Errorf("this view may be stale: no fresh sign of life from %s; check the controller quorum", report.Brokers(round.Doubtful))
+	}
+	return nil
+}

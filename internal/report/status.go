@@ -1,0 +1,140 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"net"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+
+	"rollcall/detector"
+)
+
+// Status is the JSON of the status command and of /api/v1/status.
+type Status struct {
+	KafkaCluster string `json:"kafka_cluster"`
+	Version      string `json:"version"`
+	*detector.Assessment
+}
+
+// Print gives the verdict and its reasons first, and the figures after.
+func (s Status) Print(w io.Writer, color bool) {
+	fmt.Fprintf(w, "%s: %s\n", Text(s.KafkaCluster), paint(s.Verdict, color))
+	if len(s.Reasons) == 0 {
+		fmt.Fprintf(w, "  %s\n", Text(s.Summary))
+	}
+	for _, f := range s.Reasons {
+		fmt.Fprintf(w, "  %s [%s]\n", Text(f.Sentence), f.Reason)
+	}
+	for _, f := range s.Pending {
+		fmt.Fprintf(w, "  Not yet confirmed: %s [%s]\n", Text(f.Sentence), f.Reason)
+	}
+	for _, advice := range s.Advisories {
+		fmt.Fprintf(w, "  Advisory: %s [%s]\n", Text(advice.Sentence), advice.Advisory)
+	}
+	if s.Cluster == nil {
+		return
+	}
+	s.printBrokers(w)
+	s.printHarm(w)
+	fmt.Fprintln(w)
+	for _, line := range s.figures() {
+		fmt.Fprintln(w, Text(line))
+	}
+}
+
+func paint(v detector.Verdict, color bool) string {
+	word := strings.ToUpper(string(v))
+	if !color {
+		return word
+	}
+	const red, green, yellow, blue, magenta = 31, 32, 33, 34, 35
+	hues := map[detector.Verdict]int{
+		detector.Healthy: green, detector.Maintenance: blue, detector.Degraded: yellow, detector.Unknown: magenta, detector.Incident: red,
+	}
+	return fmt.Sprintf("\x1b[1;%dm%s\x1b[0m", hues[v], word)
+}
+
+func table(w io.Writer, header string) *tabwriter.Writer {
+	t := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(t, "\n%s\n", header)
+	return t
+}
+
+func (s Status) printBrokers(w io.Writer) {
+	t := table(w, "BROKER\tADDRESS\tRACK\tSTATE\tLEADERS\tREPLICAS\tMISSING\tLAG\tRESTART")
+	for _, b := range s.Brokers {
+		address, lag, restart := "-", "?", "not now"
+		if b.Host != "" {
+			address = net.JoinHostPort(b.Host, strconv.Itoa(int(b.Port)))
+		}
+		if b.LagOffsets != nil {
+			lag = strconv.FormatInt(*b.LagOffsets, 10)
+		}
+		if b.SafeToRestart {
+			restart = "safe"
+		}
+		fmt.Fprintf(t, "%d\t%s\t%s\t%s\t%d\t%d\t%d\t%s\t%s\n",
+			b.ID, Text(address), Text(cmp.Or(b.Rack, "-")), b.State, b.Leaders, b.Replicas, b.MissingReplicas, lag, restart)
+	}
+	t.Flush()
+}
+
+func (s Status) printHarm(w io.Writer) {
+	if len(s.Cluster.Harmed) == 0 {
+		return
+	}
+	t := table(w, "WRITES FAIL ON\tOFFLINE\tUNDER MIN ISR\tEXCUSE")
+	for _, h := range s.Cluster.Harmed {
+		fmt.Fprintf(t, "%s\t%d\t%d\t%s\n", Text(h.Topic), h.Offline, h.UnderMinISR, h.Excuse)
+	}
+	t.Flush()
+}
+
+func (s Status) figures() []string {
+	c := s.Cluster
+	lines := []string{
+		fmt.Sprintf("%s in %s: %d under-replicated, %d under min ISR, %d offline.",
+			Count(c.Partitions, "partition"), Count(c.Topics, "topic"), c.UnderReplicated, c.UnderMinISR, c.Offline),
+		controller(c),
+	}
+	if c.Reassigning > 0 {
+		lines = append(lines, "Being reassigned: "+Count(c.Reassigning, "partition")+".")
+	}
+	if c.Fragile > 0 {
+		lines = append(lines, fmt.Sprintf("Cannot survive a restart: %s, in %s. See rollcall audit.", Count(c.Fragile, "partition"), strings.Join(c.FragileTopics, ", ")))
+	}
+	if o := c.Observers; o.Assigned > 0 {
+		lines = append(lines, fmt.Sprintf("Observers: %d assigned, %d available, %d promoted.", o.Assigned, o.Available, o.Promoted))
+	}
+	if s.MSK != nil {
+		lines = append(lines, "MSK says: "+strings.TrimSpace(s.MSK.State+" "+s.MSK.Operation)+".")
+	}
+	for _, e := range s.Evidence {
+		if e.Permission != "" {
+			lines = append(lines, fmt.Sprintf("Missing evidence: %s, which needs %s.", e.Kind, e.Permission))
+		}
+	}
+	return lines
+}
+
+func controller(c *detector.Cluster) string {
+	line := "KRaft, "
+	if c.Mode == detector.ZooKeeper {
+		line = "ZooKeeper, "
+	}
+	if c.Controller == detector.NoBroker {
+		line += "no controller known"
+	} else {
+		line += fmt.Sprintf("controller %d", c.Controller)
+	}
+	if len(c.Voters) > 0 {
+		line += "; voters " + IDs(c.Voters)
+	}
+	if len(c.VotersDown) > 0 {
+		line += " (down: " + IDs(c.VotersDown) + ")"
+	}
+	return line + "."
+}

@@ -1,0 +1,44 @@
+package watch
+
+import (
+	"context"
+	"time"
+
+	"rollcall/collector"
+	"rollcall/detector"
+)
+
+const (
+	briefConfirm = 2 * time.Second
+	// briefUnreachable outlasts a KRaft session, so a crash is still named a crash.
+	briefUnreachable = 10 * time.Second
+	briefLimit       = 15 * time.Second
+)
+
+// Brief is a Watcher for a command run by hand. Its first round waits for every
+// kind of evidence, and it shortens the waits that a person cannot sit out.
+func Brief(c *collector.Collector, cfg detector.Config, msk *detector.MSK) *Watcher {
+	cfg.Confirm = min(cfg.Confirm, briefConfirm)
+	cfg.UnreachableBudget = min(cfg.UnreachableBudget, briefUnreachable)
+	d := detector.New(cfg)
+	return &Watcher{collector: c, first: c.Look, judge: func(o detector.Observation) *detector.Assessment {
+		o.MSK = msk
+		return d.Step(o)
+	}}
+}
+
+// Settle watches until the verdict can be trusted. In its first round a frozen
+// broker, a lost quorum and harm not yet confirmed all pass for health.
+func (w *Watcher) Settle(ctx context.Context) (Round, error) {
+	round, err := w.Next(ctx)
+	for limit := time.Now().Add(briefLimit); err == nil && !round.settled() && time.Now().Before(limit); {
+		w.Refresh()
+		round, err = w.Next(ctx)
+	}
+	return round, err
+}
+
+func (r Round) settled() bool {
+	explained := r.Holds(detector.BrokerUnreachable) || r.Holds(detector.NoController) || r.Holds(detector.MetadataDiverged)
+	return r.Blind != nil || len(r.Pending) == 0 && (len(r.Doubtful) == 0 || explained)
+}

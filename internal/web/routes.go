@@ -1,0 +1,108 @@
+// Package web serves the daemon's routes, all of them read-only.
+package web
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+
+	"rollcall/detector"
+	"rollcall/internal/check"
+	"rollcall/internal/history"
+	"rollcall/internal/report"
+	"rollcall/internal/store"
+)
+
+// Status is what the status command gives, and what only a daemon has.
+type Status struct {
+	report.Status
+	StateProblems []store.Problem `json:"state_problems,omitempty"`
+}
+
+// Routes holds what there is to serve.
+type Routes struct {
+	Status        func() Status
+	Check         func(context.Context, check.Question) (check.Result, error)
+	History       *history.History
+	Metrics, Page http.Handler
+}
+
+// Handler gives each route its path.
+func (routes Routes) Handler() http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", routes.Metrics)
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
+	mux.HandleFunc("GET /api/v1/status", func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, routes.Status()) })
+	mux.HandleFunc("GET /api/v1/check", routes.serveCheck)
+	routes.History.Register(mux)
+	mux.Handle("GET /", routes.Page)
+	return mux
+}
+
+type problem struct {
+	Error string `json:"error"`
+}
+
+func (routes Routes) serveCheck(w http.ResponseWriter, r *http.Request) {
+	question, err := parseQuestion(r.URL.RawQuery)
+	if err != nil {
+		reply(w, http.StatusBadRequest, problem{err.Error()})
+		return
+	}
+	result, err := routes.Check(r.Context(), question)
+	switch {
+	case err != nil:
+		reply(w, http.StatusServiceUnavailable, problem{"rollcall is stopping"})
+	case result.Answer == detector.Yes:
+		reply(w, http.StatusOK, result)
+	case result.Answer == detector.No:
+		reply(w, http.StatusConflict, result)
+	default:
+		reply(w, http.StatusServiceUnavailable, result)
+	}
+}
+
+// parseQuestion refuses what it does not know: ?brokr=2 must not get the yes
+// that is due to a question about the cluster.
+func parseQuestion(rawQuery string) (check.Question, error) {
+	var q check.Question
+	query, err := url.ParseQuery(rawQuery)
+	if err != nil {
+		return q, err
+	}
+	for name, values := range query {
+		for _, value := range values {
+			if err := setParameter(&q, name, value); err != nil {
+				return q, fmt.Errorf("%s: %w", name, err)
+			}
+		}
+	}
+	return q, nil
+}
+
+func setParameter(q *check.Question, name, value string) (err error) {
+	switch name {
+	case "broker":
+		return q.SetBroker(value)
+	case "host":
+		return q.SetHost(value)
+	case "allow_fragile", "allow-fragile":
+		if q.AllowFragile, err = strconv.ParseBool(value); err != nil {
+			return errors.New("takes true or false")
+		}
+		return nil
+	}
+	return errors.New("no such parameter: there are broker, host and allow_fragile")
+}
+
+func reply(w http.ResponseWriter, status int, body any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.WriteHeader(status)
+	_ = report.JSON(w, body) // the client has gone
+}

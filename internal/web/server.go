@@ -1,0 +1,52 @@
+package web
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	toolkit "github.com/prometheus/exporter-toolkit/web"
+	"github.com/rs/zerolog"
+)
+
+const shutdownGrace = 2 * time.Second
+
+// Validate reads a Prometheus web configuration file, and the files that it names.
+func Validate(configFile string) error { return toolkit.Validate(configFile) }
+
+// Serve answers on the listener until ctx ends. The file may be "".
+func Serve(ctx context.Context, listener net.Listener, handler http.Handler, configFile string, log zerolog.Logger) error {
+	server := &http.Server{
+		Handler:           handler,
+		BaseContext:       func(net.Listener) context.Context { return ctx },
+		ReadHeaderTimeout: 10 * time.Second,
+		ReadTimeout:       30 * time.Second,
+		WriteTimeout:      30 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    64 << 10,
+		// Every port scan and TCP health check is a failed TLS handshake.
+		ErrorLog: slog.NewLogLogger(zerolog.NewSlogHandler(log), slog.LevelDebug),
+	}
+	defer server.Close()
+
+	failed := make(chan error, 1)
+	go func() {
+		problems := slog.New(zerolog.NewSlogHandler(log.Level(max(log.GetLevel(), zerolog.WarnLevel))))
+		failed <- toolkit.Serve(listener, server, &toolkit.FlagConfig{WebConfigFile: &configFile}, problems)
+	}()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
+	defer cancel()
+	_ = server.Shutdown(grace) // Close ends what is left
+	if err := <-failed; !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
+}
