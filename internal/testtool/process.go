@@ -3,7 +3,6 @@ package testtool
 import (
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"strings"
 	"syscall"
@@ -23,9 +22,13 @@ type Process struct {
 }
 
 // NewProcess prepares a process that lives no longer than t. If t fails, the end of its log is shown.
+// With go test -artifacts, the whole log is kept.
 func NewProcess(t testing.TB, name string, logLines int) *Process {
 	t.Helper()
-	p := &Process{name: name, logFile: filepath.Join(t.TempDir(), "log"), exited: make(chan struct{})}
+	log, err := os.CreateTemp(t.ArtifactDir(), strings.NewReplacer(" ", "-", ":", "-", "/", "-").Replace(name)+".*.log")
+	Must(t, err)
+	Must(t, log.Close())
+	p := &Process{name: name, logFile: log.Name(), exited: make(chan struct{})}
 	close(p.exited)
 	t.Cleanup(func() {
 		if p.Running() {
@@ -44,10 +47,10 @@ func (p *Process) Start(t testing.TB, cmd *exec.Cmd) {
 	if p.Running() {
 		t.Fatalf("%s is already running", p.name)
 	}
-	log, err := os.OpenFile(p.logFile, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+	log, err := os.OpenFile(p.logFile, os.O_WRONLY|os.O_APPEND, 0o600)
 	Must(t, err)
 	defer log.Close()
-	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = log, log, dieWithParent()
+	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = log, log, serverAttributes()
 
 	started, exited := make(chan error), make(chan struct{})
 	go func() {
@@ -111,7 +114,7 @@ func (p *Process) PID() int { return p.cmd.Process.Pid }
 
 // Log is everything that the process has printed, in all its runs.
 func (p *Process) Log() string {
-	log, _ := os.ReadFile(p.logFile) // there is none before the first start
+	log, _ := os.ReadFile(p.logFile) // NewProcess made it
 	return string(log)
 }
 

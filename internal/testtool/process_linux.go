@@ -2,6 +2,8 @@ package testtool
 
 import "syscall"
 
-func dieWithParent() *syscall.SysProcAttr {
-	return &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+// serverAttributes make a server die with its test. Linux shares out the CPU by session,
+// so a session of its own also keeps it from being starved by a compiler or a starting JVM.
+func serverAttributes() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setsid: true}
 }

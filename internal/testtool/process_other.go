@@ -4,5 +4,5 @@ package testtool
 
 import "syscall"
 
-// Only Linux can do it; elsewhere a test that is killed leaves its children behind.
-func dieWithParent() *syscall.SysProcAttr { return nil }
+// Only Linux can tie a server's life to its test's; elsewhere a test that is killed leaves its servers behind.
+func serverAttributes() *syscall.SysProcAttr { return nil }
