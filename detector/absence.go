@@ -59,7 +59,7 @@ func (d *Detector) followAbsence(b *broker) {
 		case s.Crashed && b.Hearing.Suspect, !s.Unlisted.IsZero(), s.Stopped && b.answers():
 			d.countRestart(b)
 			d.comeBack(b)
-		case b.tally.Shared > 0 || b.tally.Missing == 0:
+		case b.tally.Shared > 0 || b.tally.Missing+b.tally.Leaderless == 0:
 			d.comeBack(b)
 		case b.answers() && d.lasted(s.Start, d.config.UnreachableBudget):
 			d.fallBehind(b)
@@ -88,11 +88,17 @@ func (b *broker) leftEveryISR() bool {
 	return b.Before.Shared > 0 && b.tally.Shared == 0 && b.tally.Missing > b.Before.Missing
 }
 
+// resigned is how a broker that shares no ISR drains: it leaves what it led without a leader.
+func (b *broker) resigned() bool {
+	now, before := b.tally.standing, b.Before
+	return before.Shared+now.Shared == 0 && before.Led > 0 && now.Led == 0 && now.Leaderless > before.Leaderless
+}
+
 // drained reports whether a listed broker has begun a controlled shutdown. One
 // that loses its last ISRs after lagging for polls on end has not, unless it stops.
 func (d *Detector) drained(b *broker) bool {
 	piecemeal := b.Absence == nil && b.CatchUp != nil && b.CatchUp.Spent > d.config.PollInterval+round
-	return b.Hearing.Watched && b.leftEveryISR() && (!piecemeal || !b.answers())
+	return b.Hearing.Watched && (b.leftEveryISR() || b.resigned()) && (!piecemeal || !b.answers())
 }
 
 // mannerOfLeaving judges a broker that is unlisted without being a suspect.
@@ -113,6 +119,7 @@ func (d *Detector) depart(b *broker, how Departure) {
 			d.addConfirmed(ReplicasLagging, -min(b.CatchUp.Spent+d.elapsed, d.config.PollInterval))
 		}
 	}
+	b.WholeSince = time.Time{}
 	b.Absence.Spell = &spell{Start: d.Now, Stopped: how == Unseen}
 	b.Absence.Unseen = b.Absence.Unseen || how == Unseen
 	d.partOf(b)

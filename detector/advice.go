@@ -2,7 +2,6 @@ package detector
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 )
 
@@ -92,7 +91,7 @@ func (d *Detector) adviseReassignmentWhileUnderReplicated() Advice {
 }
 
 func (d *Detector) adviseMinISRLowered() Advice {
-	lowered := topicsNamed(slices.Collect(maps.Keys(d.Churn.Lowered)))
+	lowered := d.census.lowered
 	if lowered.count == 0 {
 		return Advice{}
 	}

@@ -14,7 +14,7 @@ type census struct {
 	tallies map[BrokerID]*tally
 	harms   []harmed
 
-	fragile, promoted, mismatched, moving topicList
+	fragile, promoted, mismatched, moving, lowered topicList
 	// excused holds the replicas outside their ISR that are not missing.
 	excused map[replica]role
 }
@@ -63,6 +63,8 @@ type standing struct {
 	SharedLed int `json:"shared_led"`
 	Led       int `json:"led"`
 	Missing   int `json:"missing"`
+	// Leaderless counts its replicas of partitions that have no leader.
+	Leaderless int `json:"leaderless,omitempty"`
 }
 
 func (t *tally) certainlyMissing() int { return t.Missing - t.young - t.doubtful }

@@ -97,6 +97,9 @@ func (c *counter) countHealth(t *topicRules, p *partition) {
 	if p.promoted > 0 {
 		c.promoted.add(t.name)
 	}
+	if t.earlierMinISR > 0 && p.minISR > t.MinISR {
+		c.lowered.add(t.name)
+	}
 
 	margin := p.inSync - p.minISR
 	switch {
@@ -174,6 +177,9 @@ func (c *counter) countMember(t *topicRules, p *partition, m member) {
 	}
 	if shared {
 		m.Shared++
+	}
+	if !p.led {
+		m.Leaderless++
 	}
 	if m.id == p.Replicas[0] {
 		m.preferred++

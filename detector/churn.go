@@ -44,7 +44,8 @@ func (d *Detector) followChurn() bool {
 	now := d.observed
 	if now.Metadata != d.metadata {
 		d.dropJoined(now.Metadata)
-		if d.metadata != nil {
+		// Topics that appear where none were shown may only have become visible.
+		if d.metadata != nil && len(d.metadata.Topics) > 0 {
 			d.compareTopics(d.metadata, now.Metadata)
 		}
 	}

@@ -17,7 +17,7 @@ func (d *Detector) sayUnderMinISR(s sighting) (fact, next string) {
 	switch {
 	case len(s.brokers) == 0:
 		return fact, "acks=all writes fail until min ISR is no more than the number of replicas"
-	case len(d.Churn.Lowered) > 0:
+	case d.census.lowered.count > 0:
 		return fact, "that goes by min ISR as it was before it was lowered, until a replica is back in sync"
 	default:
 		return fact, "acks=all writes fail until a replica is back in sync"
@@ -120,13 +120,14 @@ func (d *Detector) sayDepartureUnseen(s sighting) (fact, next string) {
 
 func (d *Detector) sayReplicasLagging(s sighting) (fact, next string) {
 	fact = subject(s.brokers, "is", "are") + " lagging"
+	behind := ""
 	if leader := d.commonLeader(s.brokers); leader != nil {
-		fact += " behind one leader, " + names([]*broker{leader})
+		behind = ", all behind their leader, " + names([]*broker{leader})
 	}
 	if s.excused {
 		return fact + " in a new topic: " + backlog(s.brokers), "it has a minute to settle"
 	}
-	return fact + " with no restart to explain it: " + backlog(s.brokers), d.ifNoProgress(s.brokers)
+	return fact + " with no restart to explain it: " + backlog(s.brokers) + behind, d.ifNoProgress(s.brokers)
 }
 
 func (d *Detector) sayBrokerCrashed(s sighting) (fact, next string) {

@@ -17,9 +17,10 @@ func (d *Detector) decideSuppression(a *Assessment) {
 		doubt = d.doubt()
 	}
 
-	switch {
-	case a.Verdict == Incident:
+	if a.Verdict == Incident || d.pastSuppressLimit() {
 		d.LingerUntil = time.Time{}
+	}
+	switch {
 	case doubt != "":
 		if len(a.Reasons) > 0 || d.Now.Before(d.LingerUntil) {
 			a.Summary += " " + sentence("suppression has ended: "+doubt, "")
@@ -39,7 +40,7 @@ func (d *Detector) decideSuppression(a *Assessment) {
 
 // doubt says what, other than a reason, ends suppression. It is empty if nothing does.
 func (d *Detector) doubt() string {
-	if d.WholeSince.IsZero() && d.lasted(d.LastWhole, d.config.SuppressLimit) {
+	if d.pastSuppressLimit() {
 		return "the cluster has not been whole for " + span(d.age(d.LastWhole))
 	}
 	doubtful := d.brokersThat(func(b *broker) bool {
@@ -49,4 +50,8 @@ func (d *Detector) doubt() string {
 		return subject(doubtful, "has", "have") + " been out of touch for over " + span(doubtAfter)
 	}
 	return ""
+}
+
+func (d *Detector) pastSuppressLimit() bool {
+	return d.WholeSince.IsZero() && d.lasted(d.LastWhole, d.config.SuppressLimit)
 }
