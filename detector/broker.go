@@ -123,10 +123,20 @@ func (d *Detector) countISRChanges(b *broker) {
 }
 
 // interrupt forgets what only unbroken watching could vouch for.
-func (b *broker) interrupt(unwatched time.Duration) {
-	b.Hearing = hearing{LostWithAll: b.Hearing.LostWithAll}
+func (d *Detector) interrupt(b *broker) {
+	before := b.Hearing
+	b.Hearing = hearing{LostWithAll: before.LostWithAll}
+	// A short pause of ours must not give a broker that was out of touch a new budget.
+	if !before.LostWithAll && d.unwatched < doubtAfter {
+		if d.lasted(before.SilentSince, d.unwatched+crashSilence) {
+			b.Hearing.SilentSince = before.SilentSince
+		}
+		if !before.StaleSince.IsZero() {
+			b.Hearing.StaleSince, b.Hearing.Offset = before.StaleSince, before.Offset
+		}
+	}
 	b.WholeSince = time.Time{}
-	if b.gone() && unwatched > longestPause {
+	if b.gone() && d.unwatched > longestPause {
 		b.Absence.Spell.Stopped = true
 	}
 }

@@ -6,8 +6,8 @@ const (
 	// stallAfter is how long a metadata offset may stand still. An election
 	// stops it for under two seconds.
 	stallAfter = 3 * time.Second
-	// beatsToTick is how many rounds in a row the offset must advance, with
-	// nothing else happening, to show that the controller writes no-op records.
+	// beatsToTick is in how many idle rounds the offset must advance, without
+	// ever standing still, to show that the controller writes no-op records.
 	beatsToTick = 5
 	// voterQuiet is how long a voter may go without fetching.
 	voterQuiet = 3 * time.Second
@@ -45,10 +45,12 @@ func (d *Detector) takePulse() {
 	if advanced {
 		p.Beat = d.Now
 	}
-	if p.Beats++; !advanced || !idle {
+	switch {
+	case advanced && idle:
+		p.Beats = min(p.Beats+1, beatsToTick)
+	case !advanced && d.anyAnswers():
 		p.Beats = 0
 	}
-	p.Beats = min(p.Beats, beatsToTick)
 	p.Ticks = d.kraft() && (p.Ticks || p.Beats == beatsToTick)
 
 	for _, b := range d.Brokers {

@@ -141,7 +141,7 @@ func (d *Detector) resume() {
 		d.unwatched = d.age(d.Watch.LastSeen)
 	}
 	for _, b := range d.Brokers {
-		b.interrupt(d.unwatched)
+		d.interrupt(b)
 	}
 	if d.unwatched > min(longestExplained, d.config.RestartBudget) {
 		d.distrust()
