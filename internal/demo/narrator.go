@@ -1,0 +1,68 @@
+package demo
+
+import (
+	"fmt"
+	"sync"
+
+	"rollcall/detector"
+	"rollcall/internal/report"
+	"rollcall/internal/sim"
+)
+
+// A narrator tells what is done to the cluster beside what rollcall concludes.
+// The story and the daemon call it from their own goroutines.
+type narrator struct {
+	mu      sync.Mutex
+	screen  Screen
+	told    *detector.Assessment // nil between chapters
+	failing int                  // partitions that refuse writes
+	score   score
+}
+
+func (n *narrator) chapter(title string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.score, n.told = score{}, &detector.Assessment{}
+	fmt.Fprintf(n.screen, "\n%s\n\n", n.screen.paint(bold, "== "+title+" =="))
+}
+
+func (n *narrator) conclude() {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.told = nil
+	fmt.Fprintln(n.screen)
+	n.screen.paragraph("", bold, n.score.String())
+}
+
+func (n *narrator) tell(speaker, sentence string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.screen.show(speaker, remark{headline: sentence})
+}
+
+// writes tells the simulator's truth, which rollcall cannot see: it never writes.
+func (n *narrator) writes(c *sim.Cluster) {
+	sturdy, fragile := c.Unwritable()
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	switch failing := sturdy + fragile; {
+	case failing > 0 && n.failing == 0:
+		n.screen.show("producer", remark{keyword: "Writes fail", style: red, headline: fmt.Sprintf(" on %s, with acks=all.", report.Count(failing, "partition"))})
+	case failing == 0 && n.failing > 0:
+		n.screen.show("producer", remark{headline: "Writes succeed again."})
+	}
+	n.failing = sturdy + fragile
+}
+
+func (n *narrator) rollcall(a *detector.Assessment) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.told == nil {
+		return
+	}
+	n.score.count(a)
+	for _, r := range remarks(n.told, a) {
+		n.screen.show("rollcall", r)
+	}
+	n.told = a
+}

@@ -1,0 +1,118 @@
+package demo
+
+import (
+	"fmt"
+	"slices"
+
+	"rollcall/detector"
+	"rollcall/internal/report"
+)
+
+// remarks puts into words what is new in an assessment, figures aside.
+func remarks(before, now *detector.Assessment) []remark {
+	var all []remark
+	for _, on := range []func(before, now *detector.Assessment) []remark{onMSK, onSilence, onMoves, onVerdict, onPending, onAdvice, onEnd} {
+		all = append(all, on(before, now)...)
+	}
+	return all
+}
+
+func onVerdict(before, now *detector.Assessment) []remark {
+	if gist(before) == gist(now) {
+		return nil
+	}
+	r := remark{keyword: string(now.Verdict), style: verdictStyle(now.Verdict), detail: now.Summary}
+	if len(now.Reasons) > 0 {
+		r.headline, r.detail = fmt.Sprintf(" (%s)", now.Reasons[0].Reason), now.Reasons[0].Sentence
+	}
+	switch {
+	case now.Verdict == detector.Incident && before.Verdict == detector.Incident:
+		r.headline += ": the page stays open"
+	case now.Verdict == detector.Incident:
+		r.headline += ": PAGE"
+	case now.Verdict == detector.Healthy && before.Verdict == detector.Incident:
+		r.headline += ": the page is resolved"
+	case now.Verdict == detector.Healthy && now.Suppress:
+		r.headline, r.detail = ": back in sync; noise is held back until other alerts have cleared", ""
+	case now.Suppress:
+		r.headline += ": no page, and restart noise is held back"
+	}
+	if e := now.Event; e != nil && e.Operation != "" && now.Holds(detector.BrokerRestarting) {
+		r.detail = fmt.Sprintf("%s, broker %d of %d. %s", e.Operation, len(e.Brokers), len(now.Brokers), r.detail)
+	}
+	return []remark{r}
+}
+
+func gist(a *detector.Assessment) string {
+	switch {
+	case len(a.Reasons) == 0:
+		return string(a.Verdict)
+	case a.Reasons[0].Reason == detector.Recovering:
+		return string(detector.Recovering)
+	}
+	return fmt.Sprint(a.Reasons[0].Reason, a.Reasons[0].Brokers, a.Suppress)
+}
+
+func verdictStyle(v detector.Verdict) style {
+	return map[detector.Verdict]style{
+		detector.Healthy: green, detector.Maintenance: blue, detector.Degraded: yellow,
+		detector.Unknown: purple, detector.Incident: red,
+	}[v]
+}
+
+func onPending(before, now *detector.Assessment) (all []remark) {
+	for _, f := range now.Pending {
+		known := slices.ContainsFunc(before.Pending, func(old detector.Finding) bool { return old.Reason == f.Reason })
+		if !known && now.Verdict != detector.Incident && f.Reason.Verdict() == detector.Incident {
+			all = append(all, remark{keyword: "confirming", style: yellow, headline: fmt.Sprintf(" (%s)", f.Reason), detail: f.Sentence})
+		}
+	}
+	return all
+}
+
+func onAdvice(before, now *detector.Assessment) (all []remark) {
+	for _, a := range now.Advisories {
+		if !slices.ContainsFunc(before.Advisories, func(old detector.Advice) bool { return old.Advisory == a.Advisory }) {
+			all = append(all, remark{keyword: "advisory", style: yellow, headline: fmt.Sprintf(" (%s)", a.Advisory), detail: a.Sentence})
+		}
+	}
+	return all
+}
+
+func onSilence(_, now *detector.Assessment) (all []remark) {
+	for _, b := range now.Brokers {
+		if b.State == detector.StateSilent && b.Since.Equal(now.At) {
+			all = append(all, remark{headline: fmt.Sprintf("Broker %d has gone silent while still in its ISRs.", b.ID)})
+		}
+	}
+	return all
+}
+
+func onMoves(before, now *detector.Assessment) []remark {
+	if before.Cluster == nil || now.Cluster == nil || before.Cluster.Reassigning > 0 || now.Cluster.Reassigning == 0 {
+		return nil
+	}
+	return []remark{{
+		keyword: string(now.Verdict), style: verdictStyle(now.Verdict),
+		headline: fmt.Sprintf(": %s moving, %d under-replicated", report.Count(now.Cluster.Reassigning, "partition"), now.Cluster.UnderReplicated),
+	}}
+}
+
+func onMSK(before, now *detector.Assessment) []remark {
+	if before.MSK != nil && now.MSK == nil {
+		return []remark{{headline: "What MSK last said is too old to use. Kafka's own evidence decides."}}
+	}
+	return nil
+}
+
+func onEnd(_, now *detector.Assessment) []remark {
+	e := now.Ended
+	if e == nil {
+		return nil
+	}
+	headline := "The event is over, and is filed as " + string(e.Kind)
+	if e.Operation != "" {
+		headline += " (" + e.Operation + ")"
+	}
+	return []remark{{headline: headline + "."}}
+}
