@@ -1,0 +1,192 @@
+package page_test
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/chromedp"
+
+	"rollcall/internal/testtool"
+)
+
+const patience = 2 * time.Minute
+
+type browser struct {
+	*testing.T
+	tab context.Context
+}
+
+func openBrowser(t *testing.T) browser {
+	t.Helper()
+	options := append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(testtool.Path(t, "chromium")),
+		chromedp.WSURLReadTimeout(patience),
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
+		chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("disable-quic", true),
+		chromedp.Flag("no-proxy-server", true),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
+	)
+	allocator, stop := chromedp.NewExecAllocator(context.Background(), options...)
+	t.Cleanup(stop)
+	tab, closeTab := chromedp.NewContext(allocator)
+	t.Cleanup(closeTab)
+	return browser{t, tab}
+}
+
+func (b browser) do(actions ...chromedp.Action[chromedp.Void]) {
+	b.Helper()
+	testtool.Must(b, chromedp.Do(b.tab, actions...))
+}
+
+func evaluate[Result string | int | float64](b browser, script string) Result {
+	b.Helper()
+	result, err := chromedp.Run(b.tab, chromedp.Evaluate[Result](script))
+	testtool.Must(b, err)
+	return result
+}
+
+// awaitText waits until a reader can see the text, and returns all that is visible.
+func (b browser) awaitText(text string) (visible string) {
+	b.Helper()
+	testtool.Await(b, patience, text, func() error {
+		if visible = evaluate[string](b, "document.body.innerText"); !strings.Contains(visible, text) {
+			return fmt.Errorf("the page says:\n%s", visible)
+		}
+		return nil
+	})
+	return visible
+}
+
+// serve puts the page under a prefix, behind a proxy that answers for it while it is down.
+func serve(t *testing.T, s *scene, down *atomic.Bool) string {
+	t.Helper()
+	handler := http.StripPrefix("/kafka", s.handler())
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if down.Load() {
+			_, _ = fmt.Fprint(w, "<h1>Please log in</h1>")
+			return
+		}
+		handler.ServeHTTP(w, r)
+	}))
+	t.Cleanup(server.Close)
+	return server.URL + "/kafka/"
+}
+
+// restarting runs minutes ahead of the clock, so that the page never finds it stuck.
+func restarting(name, rack string) *scene {
+	s := newScene(name, rack)
+	s.watch(600)
+	s.Stop(2)
+	s.watch(30)
+	return s
+}
+
+func TestInChromium(t *testing.T) {
+	tab := openBrowser(t).tab
+	for name, test := range map[string]func(browser){
+		"it follows the daemon, and says when it has lost it": followsTheDaemon,
+		"hostile names stay text, and fit a phone":            keepsNamesAsText,
+		"it is legible in light and in dark":                  isLegible,
+	} {
+		t.Run(name, func(t *testing.T) { test(browser{t, tab}) })
+	}
+}
+
+func followsTheDaemon(b browser) {
+	s, down := restarting("orders", "az-a"), new(atomic.Bool)
+	url := serve(b.T, s, down)
+	b.do(chromedp.Navigate(url))
+	evaluate[int](b, "window.loads = 1")
+	b.awaitText("Broker 2 (az-a) is restarting")
+
+	down.Store(true)
+	if visible := b.awaitText("This page has lost rollcall"); strings.Contains(visible, "Nobody needs to wake up") || strings.Contains(visible, "Held back") {
+		b.Errorf("without contact the page still reassures:\n%s", visible)
+	}
+
+	s.Stop(3)
+	s.watch(15)
+	down.Store(false)
+	if visible := b.awaitText("Someone should wake up."); strings.Contains(visible, "No contact") {
+		b.Errorf("the page still says that it has no contact:\n%s", visible)
+	}
+	if title := evaluate[string](b, "document.title"); !strings.HasPrefix(title, "Incident") {
+		b.Errorf("the title is %q", title)
+	}
+	if evaluate[int](b, "window.loads ?? 0") != 1 {
+		b.Error("the page was reloaded")
+	}
+	for address := range strings.SplitSeq(evaluate[string](b, `performance.getEntriesByType("resource").map((r) => r.name).join()`), ",") {
+		if !strings.HasPrefix(address, url) {
+			b.Errorf("the page asked for %q", address)
+		}
+	}
+}
+
+func keepsNamesAsText(b browser) {
+	const markup = `"><img id=injected src=x onerror=alert(1)></title></svg><script>alert(2)</script>`
+	rack := markup + "\u202e" + strings.Repeat("w", 200)
+	s := restarting(markup, rack)
+	url := serve(b.T, s, new(atomic.Bool))
+	for _, target := range []string{url, url + "?event=" + s.latest.Event.ID} {
+		b.do(chromedp.EmulateViewport(360, 740), chromedp.Navigate(target))
+		b.awaitText(markup)
+		if n := evaluate[int](b, `document.querySelectorAll("img, body script").length`); n != 0 {
+			b.Errorf("%s: names became %d elements", target, n)
+		}
+		if name := evaluate[string](b, `document.getElementById("cluster").textContent`); name != markup {
+			b.Errorf("%s: the cluster is shown as %q", target, name)
+		}
+		if width := evaluate[int](b, "document.documentElement.scrollWidth"); width > 360 {
+			b.Errorf("%s is %d pixels wide", target, width)
+		}
+	}
+}
+
+// worstContrast is the least WCAG contrast ratio of any text against what lies behind it.
+const worstContrast = `(() => {
+	const pixel = document.createElement("canvas").getContext("2d", { willReadFrequently: true });
+	const luminance = (colours) => {
+		for (const colour of colours) { pixel.fillStyle = colour; pixel.fillRect(0, 0, 1, 1); }
+		const [r, g, b] = [...pixel.getImageData(0, 0, 1, 1).data].map((v) => ((v / 255 + 0.055) / 1.055) ** 2.4);
+		return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
+	};
+	const behind = (e) => (e ? [...behind(e.parentElement), getComputedStyle(e).backgroundColor] : []);
+	const written = (e) => e.checkVisibility() && [...e.childNodes].some((n) => n.nodeType === Node.TEXT_NODE && n.data.trim());
+	return Math.min(...[...document.querySelectorAll("#page :not(svg *)")].filter(written).map((e) => {
+		const ratio = luminance([getComputedStyle(e).color]) / luminance(behind(e));
+		return Math.max(ratio, 1 / ratio);
+	}));
+})()`
+
+func isLegible(b browser) {
+	s := restarting("orders", "az-a")
+	url := serve(b.T, s, new(atomic.Bool))
+	for range 2 {
+		backgrounds := map[string]bool{}
+		for _, scheme := range []string{"light", "dark"} {
+			preference := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}
+			_, err := chromedp.Call(b.tab, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: preference})
+			testtool.Must(b, err)
+			b.do(chromedp.Navigate(url))
+			backgrounds[evaluate[string](b, "getComputedStyle(document.body).backgroundColor")] = true
+			if contrast := evaluate[float64](b, worstContrast); contrast < 4.5 {
+				b.Errorf("%s, %s: some text has a contrast of %.1f", s.latest.Verdict, scheme, contrast)
+			}
+		}
+		if len(backgrounds) != 2 {
+			b.Error("dark mode looks like light mode")
+		}
+		s.Stop(3)
+		s.watch(15)
+	}
+}

@@ -1,0 +1,137 @@
+package page_test
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"rollcall/detector"
+	"rollcall/internal/observetest"
+	"rollcall/internal/web/page"
+)
+
+// A scene is a cluster, a detector that watches it, and the page about them.
+type scene struct {
+	*observetest.Cluster
+	name, rack string
+
+	detector *detector.Detector
+	// shift moves the cluster's calendar to the present.
+	shift time.Duration
+
+	mutex  sync.Mutex
+	latest *detector.Assessment
+	ended  []detector.Event
+}
+
+func newScene(name, rack string) *scene {
+	config := detector.DefaultConfig()
+	config.Linger = time.Minute
+	return &scene{Cluster: observetest.New(name, 3, 2, 3), name: name, rack: rack, detector: detector.New(config)}
+}
+
+// watch takes a step for each second.
+func (s *scene) watch(seconds int) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	for range seconds {
+		o := s.Observe()
+		if s.latest == nil {
+			s.shift = time.Since(o.At)
+		}
+		o.At, o.Metadata = o.At.Add(s.shift), new(*o.Metadata)
+		o.Metadata.Brokers = slices.Clone(o.Metadata.Brokers)
+		for i := range o.Metadata.Brokers {
+			o.Metadata.Brokers[i].Rack = s.rack
+		}
+		o.Evidence = []detector.Evidence{{Kind: detector.EvidenceLogDirs, Permission: "Describe on the cluster"}}
+		if s.latest = s.detector.Step(o); s.latest.Ended != nil {
+			s.ended = append(s.ended, *s.latest.Ended)
+		}
+	}
+}
+
+func (s *scene) handler() http.Handler {
+	return page.New(page.Source{
+		Cluster: s.name, Version: "test",
+		Assessment: func() *detector.Assessment {
+			s.mutex.Lock()
+			defer s.mutex.Unlock()
+			return s.latest
+		},
+		Events: func() []detector.Event {
+			s.mutex.Lock()
+			defer s.mutex.Unlock()
+			return slices.Clone(s.ended)
+		},
+	})
+}
+
+// pass lets a test's fake clock keep up with the cluster's.
+func (s *scene) pass(seconds int) {
+	s.watch(seconds)
+	time.Sleep(time.Until(s.latest.At))
+}
+
+func (s *scene) want(t *testing.T, target string, status int, texts ...string) {
+	t.Helper()
+	response := httptest.NewRecorder()
+	s.handler().ServeHTTP(response, httptest.NewRequest(http.MethodGet, target, nil))
+	if response.Code != status {
+		t.Fatalf("%s: status %d, want %d:\n%s", target, response.Code, status, response.Body)
+	}
+	for _, text := range texts {
+		if !strings.Contains(response.Body.String(), text) {
+			t.Fatalf("%s lacks %q:\n%s", target, text, response.Body)
+		}
+	}
+}
+
+func TestThePageTellsOfARollThatGoesWrong(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newScene("orders", "az-a")
+		s.want(t, "/", http.StatusOK, "No verdict yet.")
+
+		s.pass(10)
+		s.want(t, "/", http.StatusOK, "Nothing to do.", "3 of 3 up", "with 1 replica to spare", "Grant <b>Describe on the cluster</b>")
+
+		s.Stop(2)
+		s.pass(61)
+		s.want(t, "/", http.StatusOK, "Nobody needs to wake up.", "Broker 2 (az-a) is restarting", "In 19m 00s", "Broker 1 of 3", "Held back")
+
+		s.Stop(3)
+		s.pass(2)
+		s.want(t, "/", http.StatusOK, "Something may be wrong: confirming.", "Not yet confirmed:", "acks=all fails on 6 partitions")
+		s.pass(10)
+		s.want(t, "/", http.StatusOK, "Someone should wake up.", "Harmed topics", "topic-00001", "Let through", "restart no other broker")
+
+		s.Start(2)
+		s.Start(3)
+		s.pass(120)
+		s.want(t, "/", http.StatusOK, "Nothing to do.", "6 under min ISR", "?event="+s.ended[0].ID)
+		s.want(t, "/?event="+s.ended[0].ID, http.StatusOK, "Step by step", "<code>under_min_isr</code>", "<code>roll_too_fast</code>")
+		s.want(t, "/?event=other", http.StatusNotFound, "No such event")
+	})
+}
+
+func TestAnOldAssessmentIsNotShownAsThePresent(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newScene("orders", "")
+		s.pass(10)
+		time.Sleep(time.Minute)
+		s.want(t, "/", http.StatusOK, "<title>Stuck", "no assessment for 1m 00s")
+	})
+}
+
+func TestABlindDaemonSaysWhy(t *testing.T) {
+	s := newScene("orders", "")
+	o := s.Blind()
+	o.At = time.Now()
+	s.latest = s.detector.Step(o)
+	s.want(t, "/", http.StatusOK, "rollcall cannot tell.", "<code>unreachable</code> refused", "has not seen the cluster since it started")
+}
