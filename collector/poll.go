@@ -22,22 +22,6 @@ var (
 	errNoBrokers = errors.New("its Metadata lists no brokers")
 )
 
-// A view is the latest Metadata that we accepted.
-type view struct {
-	metadata *detector.Metadata
-	catalog  *metadata.Catalog
-	source   *endpoint
-	asked    time.Time
-	round    int // in which it was asked for
-	took     time.Duration
-	// offset is a metadata offset at or past the one that it shows.
-	offset int64
-	// offsetLastRound is the highest that any broker gave before this round.
-	offsetLastRound int64
-	// home is the id of the first cluster that we saw.
-	home string
-}
-
 // polls is the state of asking for Metadata.
 type polls struct {
 	// wanted is a round in or after which Metadata must be asked for, and
@@ -61,7 +45,7 @@ func (c *Collector) isLate() bool {
 	return time.Since(c.view.asked) > c.config.PollInterval+2*roundInterval+c.view.took
 }
 
-// isOverdue reports whether the detector is about to go blind, when any answer is better than none.
+// isOverdue reports whether the detector is about to go blind, when a lesser source is better than none.
 func (c *Collector) isOverdue() bool { return due(c.view.asked, 3*c.config.PollInterval) }
 
 // poll reads Metadata if that is due, or if a better source has turned up.
@@ -73,7 +57,7 @@ func (c *Collector) poll(ctx context.Context, deadline time.Time) {
 		c.polls.round, c.polls.tried = c.rounds, c.polls.tried[:0]
 	}
 	sources := c.sources(c.view.source)
-	if !c.pollIsDue() && !c.hasBetterSource(sources) {
+	if !c.pollIsDue() && !c.hasBetterSource(sources) || c.holdView(sources) {
 		return
 	}
 	if len(sources) == 0 {
@@ -147,7 +131,7 @@ func (c *Collector) isWorthAsking(s source) bool {
 	case s.garbled && !due(s.failedAt, c.config.PollInterval):
 		return false // such an answer may be costly to make, and will be no better yet
 	case s.standing == stale && s.last.mode == detector.ZooKeeper:
-		return c.isOverdue()
+		return c.isOverdue() && !c.isBehind(s.endpoint)
 	}
 	return true
 }
@@ -164,7 +148,7 @@ type fetched struct {
 func (c *Collector) fetch(e *endpoint) {
 	c.polls.tried = append(c.polls.tried, e)
 	floor, previous, clusterID := c.view.offset, c.view.catalog, e.last.intro.ClusterID
-	if c.isOverdue() || c.view.metadata == nil || clusterID != c.view.metadata.ClusterID {
+	if c.isOverdue() && !c.isBehind(e) || c.view.metadata == nil || clusterID != c.view.metadata.ClusterID {
 		floor = 0
 	}
 	f := fetched{round: c.rounds}
@@ -210,50 +194,7 @@ func (c *Collector) noteFetchFailure(e *endpoint, err error) {
 	c.logFailure(e, err)
 	e.failedAt, e.garbled = time.Now(), errors.Is(err, wire.ErrProtocol) || errors.Is(err, wire.ErrTooLarge)
 	c.polls.failure = c.explain(e, err)
-}
-
-func (c *Collector) accept(from *endpoint, f fetched) {
-	for _, e := range c.endpoints {
-		if e.fetch.out() {
-			if e.fetch.abandon(); e.fetch.started.Before(from.fetch.started) {
-				e.failedAt = time.Now()
-			}
-		}
-		if e != from {
-			e.metadataLane.replace(nil)
-		}
+	if errors.Is(err, errOtherCluster) {
+		e.probeLane.replace(nil) // a proxy has kept it open, and only a new one asks who is there
 	}
-	v := &c.view
-	if v.metadata == nil {
-		v.home = f.ClusterID
-	} else if v.metadata.ClusterID != f.ClusterID {
-		c.evidence.end()
-		c.evidence, c.members, v.offsetLastRound = newEvidence(c.life), nil, 0
-	}
-	if next := f.metadata(v); next != v.metadata {
-		v.metadata = next
-		c.updateRoster(f.Brokers, f.Catalog.Holders)
-	}
-	v.catalog, v.source, v.offset = f.Catalog, from, f.offset
-	v.asked, v.round, v.took = f.asked, f.round, f.took
-	from.failedAt, from.garbled, c.polls.failure = time.Time{}, false, detector.Trouble{}
-}
-
-// metadata returns the previous Metadata itself if nothing has changed.
-func (f *fetched) metadata(previous *view) *detector.Metadata {
-	next := &detector.Metadata{ClusterID: f.ClusterID, Mode: f.mode, Controller: f.Controller, CapsMinISR: f.capsMinISR, Brokers: f.Brokers}
-	if f.mode == detector.KRaft {
-		next.Controller = detector.NoBroker
-	}
-	old := previous.metadata
-	if old != nil && f.Catalog == previous.catalog {
-		next.Topics = old.Topics
-	} else {
-		next.Topics = f.Catalog.Topics()
-	}
-	if old != nil && old.ClusterID == next.ClusterID && old.Mode == next.Mode && old.Controller == next.Controller &&
-		old.CapsMinISR == next.CapsMinISR && slices.Equal(old.Brokers, next.Brokers) && slices.Equal(old.Topics, next.Topics) {
-		return old
-	}
-	return next
 }

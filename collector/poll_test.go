@@ -1,6 +1,7 @@
 package collector_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -109,14 +110,51 @@ func TestTwoZooKeeperBrokersThatEachClaimControl(t *testing.T) {
 	})
 }
 
-func TestOlderViewIsTakenOnlyWhenNothingBetterComes(t *testing.T) {
+func TestOlderViewNeverReplacesOurs(t *testing.T) {
+	for name, fault := range map[string]func(*sim.Cluster, int32){"dead": (*sim.Cluster).Kill, "silent": (*sim.Cluster).CutPath} {
+		t.Run(name, func(t *testing.T) {
+			inBothModes(t, func(r *rig) {
+				r.onDial(redirect("kafka.test:9092", r.Addr(1)))
+				r.bootstrap("kafka.test:9092")
+				r.round()
+				r.Do(func(c *sim.Cluster) { c.Isolate(1) })
+				r.within(25, "unlisted", func() bool { return !r.listed(1) })
+				r.Do(func(c *sim.Cluster) { fault(c, 2); fault(c, 3) })
+				r.rounds(60, func() { r.must(!r.listed(1) && r.o.MetadataAge < 3*poll, "the newer view, and no blindness") })
+
+				r.Do(func(c *sim.Cluster) { c.Kill(1) })
+				r.rounds(20)
+				r.must(r.o.MetadataAge > 3*poll, "blindness once nobody answers")
+			})
+		})
+	}
+}
+
+func TestCutOffBrokerThatRejoinsIsHeardAgain(t *testing.T) {
 	inBothModes(t, func(r *rig) {
 		r.round()
 		r.Do(func(c *sim.Cluster) { c.Isolate(1) })
 		r.within(25, "unlisted", func() bool { return !r.listed(1) })
-		r.Do(func(c *sim.Cluster) { c.CutPath(2); c.CutPath(3) })
-		r.rounds(13, func() { r.must(!r.listed(1), "the newer view") })
-		r.within(4, "the older view", func() bool { return r.listed(1) })
+		r.Do(func(c *sim.Cluster) { c.Kill(2); c.Kill(3) })
+		r.rounds(40)
+		r.Do(func(c *sim.Cluster) { c.Rejoin(1) })
+		r.within(20, "its view", func() bool { return r.listed(1) && !r.listed(2) })
+	})
+}
+
+func TestClusterBuiltAgainUnderTheSameID(t *testing.T) {
+	simulate(t, kraft(), func(r *rig) {
+		time.Sleep(time.Hour)
+		r.round()
+		rebuilt := r.serve(sim.Spec{Topics: sim.Topics(120)})
+		r.onDial(func(address string) (string, time.Duration, error) {
+			if i := slices.Index(r.Addrs(), address); i >= 0 {
+				address = rebuilt.Addrs()[i]
+			}
+			return address, 0, nil
+		})
+		r.Do(func(c *sim.Cluster) { c.Kill(1); c.Kill(2); c.Kill(3) })
+		r.within(16, "its view, though its offset is lower", func() bool { return len(r.o.Metadata.Topics) == 3 })
 	})
 }
 
@@ -167,7 +205,7 @@ func TestAnotherClusterAtAnOldAddress(t *testing.T) {
 	})
 }
 
-func heldTestSameAddressesAnotherCluster(t *testing.T) {
+func TestSameAddressesAnotherCluster(t *testing.T) {
 	inBothModes(t, func(r *rig) {
 		r.round()
 		r.Do(func(c *sim.Cluster) { c.SetClusterID("rebuilt") })

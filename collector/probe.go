@@ -14,7 +14,11 @@ import (
 	"rollcall/internal/wire"
 )
 
-const probeTimeout = 5 * time.Second
+const (
+	probeTimeout = 5 * time.Second
+	// renewalRetry is slow because each refusal is a line in the broker's log.
+	renewalRetry = 10 * time.Second
+)
 
 // errHungUpAfterVersions is how a SASL listener treats a client that does not authenticate.
 var errHungUpAfterVersions = errors.New("it answered ApiVersions and then hung up")
@@ -24,6 +28,9 @@ type probing struct {
 	probe       *job
 	probedRound int
 	last        *probeResult // nil until one has ended
+	// answer is the latest that was answered, and movedAt when one last showed a new view.
+	answer  *probeResult
+	movedAt time.Time
 	// unreported is set until an observation has had the chance to give last.
 	unreported bool
 	// connectedAt is when the probe connection was made. The broker has been up since.
@@ -31,8 +38,9 @@ type probing struct {
 	// refusedSince is when the present run of TLS or SASL refusals began.
 	refusedSince time.Time
 
-	renewal *job
-	renewed *link // takes over from the probe connection before the next probe
+	renewal       *job
+	renewed       *link // takes over from the probe connection before the next probe
+	renewalFailed time.Time
 }
 
 type probeResult struct {
@@ -138,10 +146,24 @@ func (c *Collector) noteProbe(e *endpoint, result *probeResult) {
 	} else if e.refusedSince.IsZero() {
 		e.refusedSince = result.sent
 	}
-	if result.err == nil && result.reconnected {
+	if e.last, e.unreported = result, true; result.err != nil {
+		return
+	}
+	if result.reconnected {
 		e.connectedAt = result.sent
 	}
-	e.last, e.unreported = result, true
+	if e.answer != nil && !e.answer.sameView(result) {
+		e.movedAt = result.sent
+	}
+	e.answer = result
+}
+
+// sameView compares what a probe shows of a broker's view.
+func (r *probeResult) sameView(other *probeResult) bool {
+	if r.mode == detector.KRaft {
+		return r.offset == other.offset
+	}
+	return r.intro.Controller == other.intro.Controller && slices.Equal(r.intro.Brokers, other.intro.Brokers)
 }
 
 // renew replaces the probe connection ahead of its session's end. The new one
@@ -149,15 +171,20 @@ func (c *Collector) noteProbe(e *endpoint, result *probeResult) {
 func (c *Collector) renew(e *endpoint) {
 	switch {
 	case e.renewed != nil:
+		if e.reachable() {
+			e.renewed.intro = e.last.intro // the old connection's life shows that the broker has not restarted
+		}
 		if !e.probeLane.replace(e.renewed) {
 			e.renewed.hangUp()
 		}
 		e.renewed = nil
-	case e.reachable() && passed(e.last.renewAt) && !e.renewal.out():
+	case e.reachable() && passed(e.last.renewAt) && !e.renewal.out() && due(e.renewalFailed, renewalRetry):
 		e.renewal = c.jobs.start(e.life, dialTimeout, func(ctx context.Context) func() {
 			l, err := e.dial(ctx)
 			return func() {
-				e.renewed = l
+				if e.renewed = l; err != nil {
+					e.renewalFailed = time.Now()
+				}
 				c.logFailure(e, err)
 			}
 		})

@@ -175,6 +175,19 @@ func TestSessionsAreRenewedWithoutAGap(t *testing.T) {
 	})
 }
 
+func TestSessionsThatCannotBeRenewedAreBlindness(t *testing.T) {
+	simulate(t, kraft(), func(r *rig) {
+		r.onDial(func(address string) (string, time.Duration, error) { return address, 100 * time.Second, nil })
+		r.rounds(5)
+		r.onDial(refuse(detector.CauseSASL, r.Addrs()...))
+		dials := len(r.dials[r.Addr(1)])
+		r.rounds(88, func() { r.must(r.allAnswered(), "answers while the sessions last") })
+		r.must(len(r.dials[r.Addr(1)])-dials == 3, "a renewal every ten seconds")
+		r.rounds(30, func() { r.must(len(r.o.Probes) == 0 || r.allAnswered(), "no broker is blamed") })
+		r.must(r.o.Trouble.Cause == detector.CauseSASL && r.o.MetadataAge > 3*poll, "blind")
+	})
+}
+
 func refuse(cause detector.Cause, addresses ...string) func(string) (string, time.Duration, error) {
 	return func(address string) (string, time.Duration, error) {
 		if slices.Contains(addresses, address) {

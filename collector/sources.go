@@ -154,10 +154,12 @@ func (c *Collector) judgeByController(reachable []*endpoint) func(*endpoint) sta
 	}
 }
 
-// isCutOff reports whether the broker has stayed up since the cluster unlisted it.
+// isCutOff reports whether the broker has stayed up since the cluster unlisted
+// it. A bootstrap address may be another name for it.
 func (c *Collector) isCutOff(e *endpoint) bool {
 	return !c.isListed(e) && slices.ContainsFunc(c.members, func(m *member) bool {
-		return m.endpoint == e && m.unlistedAt.After(e.connectedAt)
+		return !m.listed && m.unlistedAt.After(m.connectedAt) &&
+			(m.endpoint == e || m.reachable() && m.last.sameView(e.last) && c.dissents(e))
 	})
 }
 

@@ -6,14 +6,16 @@ const (
 	kib = 1 << 10
 	mib = 1 << 20
 
-	// MaxMetadataBytes is the largest Metadata answer that is read: about
+	// MaxMetadataBytes is the largest answer to Metadata for all topics: about
 	// two and a half million partitions with three replicas.
 	MaxMetadataBytes = 128 * mib
+	// maxDirectoryBytes is for DescribeLogDirs without partitions, which goes to all brokers at once.
+	maxDirectoryBytes = 256 * kib
 )
 
 // An api is the versions of a request that we speak, and the longest answer
 // that we accept. kmsg allocates for as many elements as an array claims and
-// the frame could hold, so that limit is also what bounds memory.
+// the frame could hold, some twenty times its size, so that limit bounds memory.
 type api struct {
 	oldest, newest int16
 	maxBytes       int
@@ -28,22 +30,38 @@ func apiOf(key kmsg.Key) (api, bool) {
 	case kmsg.SASLAuthenticate:
 		return api{0, 2, 512 * kib}, true
 	case kmsg.Metadata:
-		return api{5, 13, 2 * mib}, true // Stream takes up to MaxMetadataBytes
+		return api{5, 13, 2 * mib}, true
 	case kmsg.DescribeQuorum:
 		return api{0, 1, 512 * kib}, true
 	case kmsg.DescribeConfigs:
 		return api{1, 4, 4 * mib}, true
 	case kmsg.ListOffsets:
-		return api{1, 7, 4 * mib}, true
+		return api{1, 7, 2 * mib}, true
 	case kmsg.OffsetForLeaderEpoch:
-		return api{2, 4, 4 * mib}, true
+		return api{2, 4, 2 * mib}, true
 	case kmsg.DescribeLogDirs:
-		return api{1, 4, 8 * mib}, true
+		return api{1, 4, 4 * mib}, true
 	case kmsg.ListPartitionReassignments:
-		return api{0, 0, 8 * mib}, true
+		return api{0, 0, 4 * mib}, true
 	default:
 		return api{}, false
 	}
+}
+
+// maxAnswerBytes is the limit for the answer to one request.
+func maxAnswerBytes(req kmsg.Request) int {
+	switch req := req.(type) {
+	case *kmsg.MetadataRequest:
+		if req.Topics == nil {
+			return MaxMetadataBytes
+		}
+	case *kmsg.DescribeLogDirsRequest:
+		if req.Topics != nil && len(req.Topics) == 0 {
+			return maxDirectoryBytes
+		}
+	}
+	ours, _ := apiOf(kmsg.Key(req.Key()))
+	return ours.maxBytes
 }
 
 // Versions is what a broker said, in ApiVersions, that it offers.

@@ -44,10 +44,10 @@ func (c *Conn) Versions() Versions { return c.versions }
 func (c *Conn) Negotiate(ctx context.Context) (*kmsg.ApiVersionsResponse, error) {
 	ours, _ := apiOf(kmsg.ApiVersions)
 	req := &kmsg.ApiVersionsRequest{Version: ours.newest, ClientSoftwareName: clientID, ClientSoftwareVersion: "1"}
-	body, err := c.fetch(ctx, req, ours.maxBytes)
+	body, err := c.fetch(ctx, req)
 	if err == nil && len(body) >= 2 && binary.BigEndian.Uint16(body) == CodeUnsupportedVersion {
 		req.Version = ours.oldest
-		body, err = c.fetch(ctx, req, ours.maxBytes)
+		body, err = c.fetch(ctx, req)
 	}
 	if err != nil {
 		return nil, err
@@ -69,8 +69,7 @@ func (c *Conn) Do(ctx context.Context, req kmsg.Request) (kmsg.Response, error) 
 	if err := c.Agree(ctx, req); err != nil {
 		return nil, err
 	}
-	ours, _ := apiOf(kmsg.Key(req.Key()))
-	body, err := c.fetch(ctx, req, ours.maxBytes)
+	body, err := c.fetch(ctx, req)
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +86,7 @@ func (c *Conn) Stream(ctx context.Context, req *kmsg.MetadataRequest, read func(
 	if err := c.Agree(ctx, req); err != nil {
 		return err
 	}
-	return c.exchange(ctx, req, MaxMetadataBytes, read)
+	return c.exchange(ctx, req, read)
 }
 
 // Agree sets the version of req, negotiating first if that is yet to be done.
@@ -112,8 +111,8 @@ func decode(resp kmsg.Response, body []byte) error {
 	return nil
 }
 
-func (c *Conn) fetch(ctx context.Context, req kmsg.Request, maxBytes int) (body []byte, err error) {
-	err = c.exchange(ctx, req, maxBytes, func(r *io.LimitedReader) error {
+func (c *Conn) fetch(ctx context.Context, req kmsg.Request) (body []byte, err error) {
+	err = c.exchange(ctx, req, func(r *io.LimitedReader) error {
 		body = make([]byte, r.N)
 		_, err := io.ReadFull(r, body)
 		return err
@@ -122,9 +121,9 @@ func (c *Conn) fetch(ctx context.Context, req kmsg.Request, maxBytes int) (body 
 }
 
 // exchange is one round trip, which ends when ctx does.
-func (c *Conn) exchange(ctx context.Context, req kmsg.Request, maxBytes int, read func(*io.LimitedReader) error) error {
+func (c *Conn) exchange(ctx context.Context, req kmsg.Request, read func(*io.LimitedReader) error) error {
 	stop := context.AfterFunc(ctx, func() { _ = c.conn.SetDeadline(time.Unix(1, 0)) })
-	err := c.roundTrip(req, maxBytes, read)
+	err := c.roundTrip(req, read)
 	if !stop() {
 		err = ctx.Err()
 	}
@@ -134,12 +133,12 @@ func (c *Conn) exchange(ctx context.Context, req kmsg.Request, maxBytes int, rea
 	return nil
 }
 
-func (c *Conn) roundTrip(req kmsg.Request, maxBytes int, read func(*io.LimitedReader) error) error {
+func (c *Conn) roundTrip(req kmsg.Request, read func(*io.LimitedReader) error) error {
 	c.correlation++
 	if _, err := c.conn.Write(c.formatter.AppendRequest(nil, req, c.correlation)); err != nil {
 		return err
 	}
-	if err := c.readLength(maxBytes); err != nil {
+	if err := c.readLength(maxAnswerBytes(req)); err != nil {
 		return err
 	}
 	err := c.readHeader(req)
