@@ -1,0 +1,36 @@
+package stories
+
+import (
+	"testing"
+
+	"rollcall/internal/kafkatest"
+)
+
+// shortLagTime makes a leader give up on a lagging follower in seconds. Until then it holds acks=all writes for it.
+func shortLagTime() kafkatest.Properties {
+	return kafkatest.Properties{"replica.lag.time.max.ms": "8000"}
+}
+
+func fourBrokers() kafkatest.Options {
+	return kafkatest.Options{Brokers: 4, Racks: []string{"az-a", "az-b", "az-c", "az-a"}, Properties: shortLagTime()}
+}
+
+func TestRestarts(t *testing.T) {
+	Play(t, kafkatest.Options{TwoLogDirs: true}, Roll, FragileTopic, NeverReturns, CrashHeals, EveryBrokerDies, FailedDisk)
+}
+
+func TestCatchUp(t *testing.T) {
+	Play(t, kafkatest.Options{Properties: shortLagTime()}, SlowCatchUp, TooEarly, StalledCatchUp)
+}
+
+func TestFourBrokers(t *testing.T) {
+	Play(t, fourBrokers(), WholeRack, UncleanElection, Decommission)
+}
+
+func TestZooKeeper(t *testing.T) {
+	Play(t, kafkatest.Options{Mode: kafkatest.ZooKeeper}, Roll, CrashHeals)
+}
+
+func TestThreeControllers(t *testing.T) {
+	Play(t, kafkatest.Options{Controllers: 3}, ControllerFails, QuorumLost)
+}
