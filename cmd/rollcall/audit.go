@@ -19,6 +19,9 @@ func auditCluster(ctx context.Context, in *invocation) error {
 	if err != nil {
 		return errInterrupted
 	}
+	if round.Blind != nil {
+		return errors.New(report.CannotSee(*round.Blind))
+	}
 	if round.Cluster == nil {
 		return errors.New(round.Summary)
 	}
@@ -26,15 +29,18 @@ func auditCluster(ctx context.Context, in *invocation) error {
 	settings, _ := look.collector.BrokerSettings(ctx)
 
 	r := audit.Run(audit.Subject{
-		Assessment: round.Assessment, KafkaCluster: string(look.config.ClusterName), Bootstrap: look.config.Brokers, Settings: settings,
+		Round: round, KafkaCluster: string(look.config.ClusterName), Bootstrap: look.config.Brokers, Settings: settings,
 	})
 	if !*asJSON {
 		r.Print(in.stdout)
 	} else if err := report.JSON(in.stdout, r); err != nil {
 		return err
 	}
-	if r.WritesWouldStop {
+	switch {
+	case r.WritesWouldStop:
 		return exitNo
+	case r.Incomplete:
+		return exitTrouble
 	}
 	return nil
 }

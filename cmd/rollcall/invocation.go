@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/rs/zerolog"
 	"github.com/spf13/pflag"
@@ -27,10 +29,13 @@ type invocation struct {
 func (in *invocation) parse(minArgs, maxArgs int) ([]string, error) {
 	in.flags.SortFlags = false
 	in.flags.SetOutput(io.Discard)
-	err := in.flags.Parse(in.args)
+	err := in.flags.Parse(in.longFlags())
 	switch {
 	case errors.Is(err, pflag.ErrHelp):
 		in.printUsage()
+		if len(in.args) > 1 {
+			return nil, exitTrouble // to a script, "check -h kafka-2" must not look like a yes
+		}
 		return nil, exitOK
 	case err != nil:
 	case in.flags.NArg() < minArgs:
@@ -41,6 +46,18 @@ func (in *invocation) parse(minArgs, maxArgs int) ([]string, error) {
 		return in.flags.Args(), nil
 	}
 	return nil, fmt.Errorf("%w (see rollcall %s --help)", err, in.command.name)
+}
+
+// longFlags also takes -json for --json, as Go's and Java's tools do.
+func (in *invocation) longFlags() []string {
+	args := slices.Clone(in.args)
+	for i, arg := range args {
+		name, _, _ := strings.Cut(arg, "=")
+		if name, dashed := strings.CutPrefix(name, "-"); dashed && in.flags.Lookup(name) != nil {
+			args[i] = "-" + arg
+		}
+	}
+	return args
 }
 
 func (in *invocation) settings() (config.Config, error) { return config.Load(in.environ) }

@@ -41,6 +41,8 @@ func (in *invocation) look(ctx context.Context) (*look, error) {
 		return nil, err
 	}
 	cfg.Brokers = cluster.Bootstrap
+	// A long interval is for a daemon's thrift, and would keep a person waiting.
+	cfg.PollInterval = min(cfg.PollInterval, config.Default().PollInterval)
 	c := collector.New(collector.Config{Bootstrap: cfg.Brokers, PollInterval: cfg.PollInterval, Dialer: cluster.Dialer, Logger: log})
 	return &look{Watcher: watch.Brief(c, cfg.Detector(), cluster.MSK.Look(ctx)), config: cfg, collector: c}, nil
 }

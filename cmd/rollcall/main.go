@@ -12,11 +12,13 @@ import (
 	"syscall"
 
 	"github.com/caarlos0/env/v11"
+	"github.com/rs/zerolog"
 
 	"rollcall/internal/report"
 )
 
 func main() {
+	zerolog.TimeFieldFormat = "2006-01-02T15:04:05.000Z07:00"
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	os.Exit(run(ctx, os.Args[1:], env.ToMap(os.Environ()), os.Stdout, os.Stderr))

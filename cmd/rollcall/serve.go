@@ -41,14 +41,14 @@ func serve(ctx context.Context, in *invocation) error {
 	}
 
 	log.Info().Str("version", buildVersion()).Str("kafka_cluster", string(cfg.ClusterName)).
-		Strs("brokers", cfg.Brokers).Stringer("listen", listener.Addr()).Msg("Started")
+		Strs("brokers", cfg.Brokers).Stringer("listen", listener.Addr()).Msg("started")
 	for _, name := range cfg.Unknown {
-		log.Warn().Str("variable", name).Msg("Ignoring a variable that is not a setting")
+		log.Warn().Str("variable", name).Msg("ignoring a variable that is not a setting")
 	}
 	options := daemon.Options{Config: cfg, Version: buildVersion(), Listener: listener, Dialer: cluster.Dialer, MSK: cluster.MSK, Logger: log}
 	if err := daemon.Run(ctx, options); err != nil {
 		return err
 	}
-	log.Info().Msg("Stopped")
+	log.Info().Msg("stopped")
 	return nil
 }

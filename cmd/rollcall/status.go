@@ -2,7 +2,7 @@ package main
 
 import (
 	"context"
-	"fmt"
+	"errors"
 
 	"rollcall/detector"
 	"rollcall/internal/report"
@@ -31,8 +31,8 @@ func status(ctx context.Context, in *invocation) error {
 		return err
 	case round.Blind != nil:
 		return exitTrouble
-	case round.Verdict == detector.Healthy && len(round.Doubtful) > 0:
-		return fmt.Errorf("this view may be stale: no fresh sign of life from %s; check the controller quorum", report.Brokers(round.Doubtful))
+	case round.Verdict == detector.Healthy && len(round.Unexplained()) > 0:
+		return errors.New(report.NoSignOfLife(round.Unexplained()))
 	}
 	return nil
 }

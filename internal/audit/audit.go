@@ -7,11 +7,12 @@ import (
 
 	"rollcall/collector"
 	"rollcall/detector"
+	"rollcall/internal/watch"
 )
 
 // A Subject is what is known of a cluster. Its Cluster must not be nil.
 type Subject struct {
-	*detector.Assessment
+	watch.Round
 	KafkaCluster string
 	Bootstrap    []string
 	Settings     []collector.BrokerSettings
@@ -22,6 +23,8 @@ type Report struct {
 	KafkaCluster    string `json:"kafka_cluster"`
 	ClusterID       string `json:"cluster_id"`
 	WritesWouldStop bool   `json:"writes_would_stop"`
+	// Incomplete means that writes could stop for a reason that was out of sight.
+	Incomplete bool `json:"incomplete"`
 	// Findings come worst first.
 	Findings []Finding `json:"findings"`
 	// Unseen is what matters and cannot be seen from here, with where to look.
@@ -90,21 +93,30 @@ func Run(s Subject) Report {
 	}
 	slices.SortStableFunc(r.Findings, func(a, b Finding) int { return a.Severity.rank() - b.Severity.rank() })
 	r.WritesWouldStop = len(r.Findings) > 0 && r.Findings[0].Severity == StopsWrites
+	r.Incomplete = s.Cluster.MinISRAssumed > 0 || s.Cluster.HiddenTopics > 0 || s.Cluster.Topics == 0 || len(s.Unexplained()) > 0
 	r.RestartOrder, r.ControllerOrder = s.restartOrder()
 	return r
 }
 
 // restartOrder goes rack by rack, and leaves the controller until last, so
-// that it moves only once.
+// that it moves only once. A broker that is down comes first: no other may
+// restart until it is back.
 func (s Subject) restartOrder() (brokers, controllers []detector.BrokerID) {
 	byRack := slices.SortedFunc(slices.Values(s.Brokers), func(a, b detector.Broker) int {
-		return cmp.Or(cmp.Compare(a.Rack, b.Rack), cmp.Compare(a.ID, b.ID))
+		return cmp.Or(cmp.Compare(upness(a), upness(b)), cmp.Compare(a.Rack, b.Rack), cmp.Compare(a.ID, b.ID))
 	})
 	for _, b := range byRack {
 		brokers = append(brokers, b.ID)
 	}
 	controllers = slices.DeleteFunc(slices.Clone(s.Cluster.Voters), func(id detector.BrokerID) bool { return slices.Contains(brokers, id) })
 	return moveToEnd(brokers, s.Cluster.Controller), moveToEnd(controllers, s.Cluster.Controller)
+}
+
+func upness(b detector.Broker) int {
+	if b.State == detector.StateAway || b.State == detector.StateSilent {
+		return 0
+	}
+	return 1
 }
 
 func moveToEnd(ids []detector.BrokerID, id detector.BrokerID) []detector.BrokerID {

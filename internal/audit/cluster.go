@@ -10,18 +10,25 @@ import (
 	"rollcall/internal/report"
 )
 
+// notReady asks what check would: the verdict's own sentence speaks of paging.
 func (s Subject) notReady() (Finding, bool) {
-	f := Finding{
-		Kind: NotReady, Severity: Risk, Sentence: "The cluster is not ready for a roll now. " + s.Summary,
-		Fix: "Put that right first. rollcall check --wait 30m says when the cluster is whole.",
+	f := Finding{Kind: NotReady, Severity: Risk, Fix: "Put that right first. rollcall check --wait 30m says when the cluster is whole."}
+	var why []string
+	if c := s.Check(detector.NoBroker, false); c.Answer == detector.No {
+		for _, o := range c.Obstacles {
+			why, f.Brokers = append(why, o.Sentence), append(f.Brokers, o.Brokers...)
+		}
+	} else if f.Brokers = s.Unexplained(); len(f.Brokers) > 0 {
+		why = append(why, report.NoSignOfLife(f.Brokers))
+	} else if s.Verdict != detector.Healthy {
+		why = append(why, s.Summary)
 	}
 	if margin := s.Cluster.MinISRMargin; margin != nil && *margin <= 0 {
 		f.Severity = StopsWrites
+		why = append(why, "Some partitions have no in-sync replica to spare.")
 	}
-	if len(s.Reasons) > 0 {
-		f.Brokers = s.Reasons[0].Brokers
-	}
-	return f, s.Verdict != detector.Healthy || f.Severity == StopsWrites
+	f.Sentence = "The cluster is not ready for a roll now. " + strings.Join(why, " ")
+	return f, len(why) > 0
 }
 
 func (s Subject) noSpareVoter() (Finding, bool) {
@@ -49,6 +56,11 @@ func (s Subject) racks(match func(detector.Broker) bool) (racks []string) {
 
 func anyBroker(detector.Broker) bool { return true }
 
+// unplaced brokers have been away throughout, so their racks are not known.
+func (s Subject) unplaced() []detector.BrokerID {
+	return s.brokersWhere(func(b detector.Broker) bool { return b.Host == "" })
+}
+
 func (s Subject) fewRacks() (Finding, bool) {
 	racks := s.racks(anyBroker)
 	f := Finding{
@@ -57,8 +69,10 @@ func (s Subject) fewRacks() (Finding, bool) {
 	}
 	if len(racks) == 0 {
 		f.Sentence = "No broker names a rack, so Kafka cannot keep a partition's replicas apart."
+	} else if f.Brokers = s.brokersWhere(func(b detector.Broker) bool { return b.Host != "" && b.Rack == "" }); len(f.Brokers) > 0 {
+		f.Sentence = "No rack is set on " + report.Brokers(f.Brokers) + ", so Kafka cannot keep every partition's replicas apart."
 	}
-	return f, len(racks) < 3
+	return f, len(racks) == 0 || len(f.Brokers) > 0 || len(racks)+len(s.unplaced()) < 3
 }
 
 // bootstrapBrokers is nil if an address is no broker's own, as a load balancer's is not.
@@ -94,27 +108,5 @@ func (s Subject) leaderImbalance() (Finding, bool) {
 		Kind: LeaderImbalance, Severity: Note,
 		Sentence: fmt.Sprintf("The preferred leader does not lead %d of %s, so some brokers carry more than their share.", c.LeaderImbalance, report.Count(c.Partitions, "partition")),
 		Fix:      "Run kafka-leader-election.sh --election-type preferred --all-topic-partitions.",
-	}, c.LeaderImbalance > 0
-}
-
-func (s Subject) unseen() []string {
-	unseen := []string{
-		"CPU should be under 60% before a roll, and under 70% before a reassignment. Look at node_cpu_seconds_total or, on MSK, CpuUser plus CpuSystem.",
-		"Clients need acks=all, retries, and a delivery.timeout.ms that outlasts an election. Look at each producer's configuration.",
-	}
-	if s.bootstrapBrokers() == nil {
-		unseen = append(unseen, "Which brokers the bootstrap list leads to: it has a name that no broker advertises. Check that it reaches every rack.")
-	}
-	if ids := s.brokersWhere(func(b detector.Broker) bool { return fullest(b) < 0 }); len(ids) > 0 {
-		unseen = append(unseen, "Disk headroom on "+report.Brokers(ids)+", which takes Kafka 3.3 and Describe on the cluster. Look at df or, on MSK, KafkaDataLogsDiskUsed.")
-	}
-	if ids := s.brokersWhere(func(b detector.Broker) bool { _, known := s.settingsOf(b); return !known }); len(ids) > 0 {
-		unseen = append(unseen, "Recovery threads and throttles on "+report.Brokers(ids)+", which take DescribeConfigs on the cluster. Look at kafka-configs.sh --describe --all.")
-	}
-	if s.Cluster.Mode == detector.ZooKeeper {
-		unseen = append(unseen, "Whether ZooKeeper has a server to spare. Look at its mntr command.")
-	} else if len(s.Cluster.Voters) == 0 {
-		unseen = append(unseen, "The controller quorum, which takes Describe on the cluster. Look at kafka-metadata-quorum.sh describe --status.")
-	}
-	return unseen
+	}, c.LeaderImbalance > 0 && c.Whole
 }

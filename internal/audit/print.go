@@ -14,6 +14,8 @@ func (r Report) Print(w io.Writer) {
 	outcome := "an orderly rolling restart would stop no writes."
 	if r.WritesWouldStop {
 		outcome = "a rolling restart WOULD STOP WRITES."
+	} else if r.Incomplete {
+		outcome = "cannot tell whether a rolling restart would stop writes."
 	}
 	fmt.Fprintf(w, "%s: %s\n", report.Text(r.KafkaCluster), outcome)
 	for _, f := range r.Findings {

@@ -2,21 +2,14 @@ package check
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"rollcall/detector"
-	"rollcall/internal/report"
 	"rollcall/internal/watch"
 )
 
-const (
-	// stopDelay is how long a broker that was told to stop can go on looking
-	// well. A yes rests on evidence asked for at least so long after the question.
-	stopDelay = 1500 * time.Millisecond
-	// patience is how long to wait for fresh evidence.
-	patience = 10 * time.Second
-)
+// patience is how long to wait for fresh evidence.
+const patience = 12 * time.Second
 
 // A Gate puts a question until it has an answer.
 type Gate struct {
@@ -41,7 +34,8 @@ type Rounds interface {
 // Run fails only when ctx ends.
 func (g Gate) Run(ctx context.Context, rounds Rounds) (Result, error) {
 	asked := time.Now()
-	var yesSpell, staleSpell spell
+	calm := calm{since: asked}
+	var yesSpell, doubtSpell spell
 	for {
 		round, err := rounds.Next(ctx)
 		if err != nil {
@@ -50,22 +44,20 @@ func (g Gate) Run(ctx context.Context, rounds Rounds) (Result, error) {
 		result := g.ask(round.Assessment)
 		result.KafkaCluster = g.KafkaCluster
 
-		// A no needs no second look, and blindness allows none.
-		doubt, stale := detector.Clearance{}, false
-		if result.Answer != detector.No && round.Cluster != nil {
+		doubt := calm.doubt(round, result)
+		if doubt != nil || result.Answer == detector.Yes {
 			rounds.Refresh()
-			doubt, stale = doubtAbout(round, result.Broker, asked.Add(stopDelay))
 		}
-		if staleFor := staleSpell.extend(stale); stale && staleFor < patience {
+		if doubted := doubtSpell.extend(doubt != nil); doubt != nil && doubted < patience {
 			continue
 		}
-		if stale && result.Answer == detector.Yes {
-			result.Clearance = doubt
+		if doubt != nil && result.Answer == detector.Yes {
+			result.Clearance = cannotTell(*doubt)
 		}
 
 		lasted := yesSpell.extend(result.Answer == detector.Yes)
 		if g.isFinal(result, time.Since(asked), lasted) {
-			return result, nil
+			return result.withCaveats(round.Assessment), nil
 		}
 		if g.Progress != nil {
 			g.Progress(result, lasted)
@@ -93,17 +85,4 @@ func (s *spell) extend(holds bool) time.Duration {
 		s.since = time.Now()
 	}
 	return time.Since(s.since)
-}
-
-// doubtAbout says why a round is too stale for a yes, if it is. The broker in
-// question may be in any state: a restart is often the cure.
-func doubtAbout(round watch.Round, target *detector.BrokerID, notBefore time.Time) (doubt detector.Clearance, stale bool) {
-	others := slices.DeleteFunc(slices.Clone(round.Doubtful), func(id detector.BrokerID) bool { return target != nil && id == *target })
-	switch {
-	case len(others) > 0:
-		return cannotTell(others, "No fresh sign of life from "+report.Brokers(others)+": no answer, or a metadata offset that stands still. Check the controller quorum."), true
-	case round.AsOf.Before(notBefore) || time.Since(round.AsOf) > patience:
-		return cannotTell(nil, "The cluster has given no Metadata that is new enough to rely on."), true
-	}
-	return doubt, false
 }

@@ -16,23 +16,36 @@ func (r Result) Print(w io.Writer) {
 	for _, o := range r.Obstacles {
 		fmt.Fprintln(w, "  - "+report.Text(o.Sentence))
 	}
-	if r.Answer == detector.No && r.Estimate > 0 {
-		fmt.Fprintf(w, "Catching up should take about %s more.\n", report.Duration(r.Estimate.Duration()))
+	for _, caveat := range r.Caveats {
+		fmt.Fprintln(w, "  - "+caveat)
 	}
 }
 
 func (r Result) headline() string {
 	switch {
+	case r.Answer == detector.CannotTell && r.Broker == nil:
+		return "Cannot tell."
+	case r.Answer == detector.CannotTell:
+		return "Cannot tell whether " + r.subject() + " is safe to restart."
 	case r.Answer == detector.Yes && r.Broker == nil:
 		return "Yes: the cluster is whole."
 	case r.Answer == detector.Yes:
-		return fmt.Sprintf("Yes: broker %d is safe to restart.", *r.Broker)
-	case r.Answer == detector.No && r.Broker == nil:
+		return "Yes: " + r.subject() + " is safe to restart."
+	case r.Broker == nil:
 		return "No: the cluster is not whole."
-	case r.Answer == detector.No:
-		return fmt.Sprintf("No: do not restart broker %d now.", *r.Broker)
 	}
-	return "Cannot tell."
+	return "No: do not restart " + r.subject() + " now."
+}
+
+// subject gives the address too, for a reader to see that it is the right cluster.
+func (r Result) subject() string {
+	switch {
+	case r.controller:
+		return fmt.Sprintf("controller %d", *r.Broker)
+	case r.Address != "":
+		return fmt.Sprintf("broker %d (%s)", *r.Broker, report.Text(r.Address))
+	}
+	return fmt.Sprintf("broker %d", *r.Broker)
 }
 
 // reminderInterval spaces a log's lines while the same things are in the way.
@@ -81,7 +94,7 @@ func (d *Display) describe(r Result, lasted time.Duration) string {
 	}
 	var line strings.Builder
 	fmt.Fprintf(&line, "Waited %s of %s", report.Duration(time.Since(d.start)), report.Duration(d.gate.Wait))
-	if r.Estimate > 0 {
+	if r.Estimate > 0 && d.width > 0 { // the obstacle says so too, but beyond the screen's edge
 		fmt.Fprintf(&line, ", about %s to go", report.Duration(r.Estimate.Duration()))
 	}
 	line.WriteString(":")

@@ -3,10 +3,12 @@
 package check
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -54,37 +56,61 @@ type Result struct {
 	KafkaCluster string `json:"kafka_cluster"`
 	// Broker is nil when the question is about the cluster, or its host is unknown.
 	Broker *detector.BrokerID `json:"broker,omitempty"`
+	// Address is where that broker was last listed, if that is known.
+	Address string `json:"address,omitempty"`
 	detector.Clearance
+	// Caveats say what a yes could not take into account.
+	Caveats []string `json:"caveats,omitempty"`
+
+	// controller is set for a quorum voter that is no broker.
+	controller bool
 }
 
 func (q Question) ask(a *detector.Assessment) Result {
-	id := detector.NoBroker
-	switch {
-	case q.Broker != nil:
-		id = *q.Broker
-	case q.Host != "" && a.Cluster != nil:
+	result := Result{Broker: q.Broker}
+	if a.Blind != nil {
+		result.Clearance = cannotTell(detector.Obstacle{Sentence: report.CannotSee(*a.Blind)})
+		return result
+	}
+	if q.Host != "" && a.Cluster != nil {
 		matches := BrokersAt(q.Host, a.Brokers)
 		if len(matches) != 1 {
-			return Result{Clearance: cannotTell(matches, hostTrouble(q.Host, matches))}
+			return Result{Clearance: cannotTell(hostTrouble(q.Host, matches, a.Brokers))}
 		}
-		id = matches[0]
+		result.Broker = &matches[0]
 	}
-	result := Result{Clearance: a.Check(id, q.AllowFragile)}
-	if id != detector.NoBroker {
-		result.Broker = &id
+	id := detector.NoBroker
+	if result.Broker != nil {
+		id = *result.Broker
+	}
+	result.Clearance = a.Check(id, q.AllowFragile)
+	if i := slices.IndexFunc(a.Brokers, func(b detector.Broker) bool { return b.ID == id }); i >= 0 {
+		result.Address = report.Address(a.Brokers[i])
+	} else {
+		result.controller = a.Cluster != nil && slices.Contains(a.Cluster.Voters, id)
 	}
 	return result
 }
 
-func cannotTell(brokers []detector.BrokerID, sentence string) detector.Clearance {
-	return detector.Clearance{Answer: detector.CannotTell, Obstacles: []detector.Obstacle{{Brokers: brokers, Sentence: sentence}}}
+func cannotTell(why detector.Obstacle) detector.Clearance {
+	return detector.Clearance{Answer: detector.CannotTell, Obstacles: []detector.Obstacle{why}}
 }
 
-func hostTrouble(host string, matches []detector.BrokerID) string {
-	if len(matches) == 0 {
-		return fmt.Sprintf("No broker is known at %q. Give the host that it advertises or, if it is stopped, its id.", host)
+// hostTrouble does not guess that an unknown host is the broker that is away:
+// it may be another name for one that is running.
+func hostTrouble(host string, matches []detector.BrokerID, brokers []detector.Broker) detector.Obstacle {
+	if len(matches) > 0 {
+		return detector.Obstacle{Brokers: matches, Sentence: fmt.Sprintf("Brokers %s are all at %q. Add the port, or give an id.", report.IDs(matches), host)}
 	}
-	return fmt.Sprintf("Brokers %s are all at %q. Add the port, or give an id.", report.IDs(matches), host)
+	const most = 6
+	var known []string
+	for _, b := range brokers[:min(len(brokers), most)] {
+		known = append(known, fmt.Sprintf("%d is %s", b.ID, cmp.Or(report.Address(b), "away, so only its id finds it")))
+	}
+	if len(brokers) > most {
+		known = append(known, "rollcall status lists the rest")
+	}
+	return detector.Obstacle{Sentence: fmt.Sprintf("No broker is known at %q: %s.", host, strings.Join(known, "; "))}
 }
 
 // BrokersAt finds the brokers that advertise a host, with or without a port.
@@ -113,6 +139,9 @@ func BrokersAt(address string, brokers []detector.Broker) []detector.BrokerID {
 
 func canonical(host string) string {
 	host = strings.ToLower(strings.TrimSuffix(host, "."))
+	if ip, err := netip.ParseAddr(host); err == nil {
+		return ip.String()
+	}
 	if host == "localhost" {
 		return "127.0.0.1"
 	}

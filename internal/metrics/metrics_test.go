@@ -1,24 +1,20 @@
 package metrics
 
 import (
-	"flag"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 
 	"rollcall/detector"
+	"rollcall/internal/golden"
 	"rollcall/internal/store"
 )
-
-var update = flag.Bool("update", false, "rewrite the golden scrapes")
 
 func at(seconds int64) time.Time { return time.Unix(1_800_000_000+seconds, 0) }
 
@@ -87,16 +83,7 @@ func ownLines(text string) []string {
 
 func TestGoldenScrapes(t *testing.T) {
 	for path, s := range map[string]*Snapshot{"testdata/crowded.prom": crowded(), "testdata/blind.prom": blind()} {
-		got := ownLines(scrape(serving(s)))
-		if *update {
-			if err := os.WriteFile(path, []byte(strings.Join(got, "")), 0o644); err != nil {
-				t.Fatal(err)
-			}
-		}
-		want, err := os.ReadFile(path)
-		if diff := cmp.Diff(ownLines(string(want)), got); err != nil || diff != "" {
-			t.Errorf("%s differs (-update rewrites it): %v\n%s", path, err, diff)
-		}
+		golden.Match(t, path, strings.Join(ownLines(scrape(serving(s))), ""))
 	}
 }
 
@@ -131,18 +118,12 @@ func TestInvalidUTF8BreaksNothing(t *testing.T) {
 }
 
 func TestDocsListEveryMetric(t *testing.T) {
-	page, err := os.ReadFile("../../docs/metrics.md")
-	if err != nil {
-		t.Fatal(err)
-	}
 	for _, f := range families() {
 		entry := "`" + f.name + "`"
 		if labels := slices.Sorted(slices.Values(f.labels)); len(labels) > 0 {
 			entry = "`" + f.name + "{" + strings.Join(labels, ",") + "}`"
 		}
-		if !strings.Contains(string(page), entry) {
-			t.Errorf("docs/metrics.md lacks %s", entry)
-		}
+		golden.Mentions(t, "../../docs/metrics.md", entry)
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"net"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -43,6 +42,9 @@ func (s Status) Print(w io.Writer, color bool) {
 	for _, line := range s.figures() {
 		fmt.Fprintln(w, Text(line))
 	}
+	if s.Escalation != nil || s.Holds(detector.DepartureUnseen) {
+		fmt.Fprintln(w, "\nThis is one look: it did not see what came before, and its times count from now. A running daemon's page has the whole story.")
+	}
 }
 
 func paint(v detector.Verdict, color bool) string {
@@ -66,10 +68,7 @@ func table(w io.Writer, header string) *tabwriter.Writer {
 func (s Status) printBrokers(w io.Writer) {
 	t := table(w, "BROKER\tADDRESS\tRACK\tSTATE\tLEADERS\tREPLICAS\tMISSING\tLAG\tRESTART")
 	for _, b := range s.Brokers {
-		address, lag, restart := "-", "?", "not now"
-		if b.Host != "" {
-			address = net.JoinHostPort(b.Host, strconv.Itoa(int(b.Port)))
-		}
+		lag, restart := "?", "not now"
 		if b.LagOffsets != nil {
 			lag = strconv.FormatInt(*b.LagOffsets, 10)
 		}
@@ -77,7 +76,7 @@ func (s Status) printBrokers(w io.Writer) {
 			restart = "safe"
 		}
 		fmt.Fprintf(t, "%d\t%s\t%s\t%s\t%d\t%d\t%d\t%s\t%s\n",
-			b.ID, Text(address), Text(cmp.Or(b.Rack, "-")), b.State, b.Leaders, b.Replicas, b.MissingReplicas, lag, restart)
+			b.ID, Text(cmp.Or(Address(b), "-")), Text(cmp.Or(b.Rack, "-")), b.State, b.Leaders, b.Replicas, b.MissingReplicas, lag, restart)
 	}
 	t.Flush()
 }

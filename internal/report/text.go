@@ -2,9 +2,11 @@
 package report
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
+	"net"
 	"strconv"
 	"strings"
 	"time"
@@ -77,4 +79,22 @@ func Brokers(ids []detector.BrokerID) string {
 		return "broker " + IDs(ids)
 	}
 	return "brokers " + IDs(ids)
+}
+
+// Address is where a broker was last listed, or "" if it never was.
+func Address(b detector.Broker) string {
+	if b.Host == "" {
+		return ""
+	}
+	return net.JoinHostPort(b.Host, strconv.Itoa(int(b.Port)))
+}
+
+// CannotSee is blindness as a command tells it, with no word of suppression.
+func CannotSee(t detector.Trouble) string {
+	return "Cannot see the cluster: " + cmp.Or(t.Detail, "it has given no recent Metadata") + "."
+}
+
+// NoSignOfLife doubts a view that looks sound.
+func NoSignOfLife(ids []detector.BrokerID) string {
+	return "No fresh sign of life from " + Brokers(ids) + " (no answer, or a metadata offset that stands still), so this view may be stale. Check the controller quorum."
 }

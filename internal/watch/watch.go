@@ -16,11 +16,7 @@ const roundInterval = time.Second
 // A Round is an assessment, with how fresh its evidence is.
 type Round struct {
 	*detector.Assessment
-	// AsOf is when the oldest of its Metadata and answered probes was asked for.
-	AsOf time.Time
-	// Doubtful are the listed brokers that gave no sign of life in this round:
-	// no answer or, on KRaft, no rise in their metadata offset.
-	Doubtful []detector.BrokerID
+	Freshness
 }
 
 // A Judge is a detector's Step, or something that wraps it.
@@ -29,17 +25,20 @@ type Judge func(detector.Observation) *detector.Assessment
 // A Watcher belongs to one goroutine, but any may call Refresh.
 type Watcher struct {
 	collector *collector.Collector
-	first     func(context.Context) detector.Observation
 	judge     Judge
 	pulse     pulse
 	refresh   atomic.Bool
 	// due is when the next round may start; zero before the first.
 	due time.Time
+	// thorough allows rounds that wait for every kind of evidence. The daemon
+	// has none: they take seconds, in which it could miss a crash.
+	thorough bool
+	looked   time.Time
 }
 
 // New does no I/O. The collector remains the caller's to close.
 func New(c *collector.Collector, judge Judge) *Watcher {
-	return &Watcher{collector: c, first: c.Observe, judge: judge}
+	return &Watcher{collector: c, judge: judge}
 }
 
 // Refresh has the next round read Metadata, whatever the poll interval.
@@ -58,28 +57,23 @@ func (w *Watcher) Next(ctx context.Context) (Round, error) {
 		// A round that was cut short looks like an outage, and must not be judged.
 		return Round{}, err
 	}
-	return Round{AsOf: time.Now().Add(-age(o)), Doubtful: w.pulse.take(o), Assessment: w.judge(o)}, nil
+	return Round{Freshness: w.pulse.take(o), Assessment: w.judge(o)}, nil
 }
 
-func (w *Watcher) observe(ctx context.Context) detector.Observation {
-	if w.due.IsZero() {
-		// The first round may be long, and the second must not follow at once.
-		defer func() { w.due = time.Now().Add(roundInterval) }()
-		return w.first(ctx)
-	}
-	w.due = time.Now().Add(roundInterval)
-	if w.refresh.Swap(false) {
+func (w *Watcher) observe(ctx context.Context) (o detector.Observation) {
+	first, refresh, began := w.due.IsZero(), w.refresh.Swap(false), time.Now()
+	if refresh {
 		w.collector.Refresh()
 	}
-	return w.collector.Observe(ctx)
-}
-
-func age(o detector.Observation) time.Duration {
-	oldest := o.MetadataAge
-	for _, p := range o.Probes {
-		if p.Outcome == detector.Answered {
-			oldest = max(oldest, p.Age)
-		}
+	look := w.thorough && (first || refresh && time.Since(w.looked) >= lookLasts)
+	if look {
+		o, w.looked = w.collector.Look(ctx), began
+	} else {
+		o = w.collector.Observe(ctx)
 	}
-	return oldest
+	if first || look {
+		began = time.Now() // such a round may be long, and the next must not follow at once
+	}
+	w.due = began.Add(roundInterval)
+	return o
 }

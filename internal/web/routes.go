@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"time"
 
 	"rollcall/detector"
 	"rollcall/internal/check"
@@ -43,6 +44,9 @@ func (routes Routes) Handler() http.Handler {
 	return mux
 }
 
+// checkTimeout leaves time to say so within the server's write timeout.
+const checkTimeout = 25 * time.Second
+
 type problem struct {
 	Error string `json:"error"`
 }
@@ -53,10 +57,12 @@ func (routes Routes) serveCheck(w http.ResponseWriter, r *http.Request) {
 		reply(w, http.StatusBadRequest, problem{err.Error()})
 		return
 	}
-	result, err := routes.Check(r.Context(), question)
+	ctx, cancel := context.WithTimeout(r.Context(), checkTimeout)
+	defer cancel()
+	result, err := routes.Check(ctx, question)
 	switch {
 	case err != nil:
-		reply(w, http.StatusServiceUnavailable, problem{"rollcall is stopping"})
+		reply(w, http.StatusServiceUnavailable, problem{"no answer: rollcall is stopping, or has fallen behind"})
 	case result.Answer == detector.Yes:
 		reply(w, http.StatusOK, result)
 	case result.Answer == detector.No:
