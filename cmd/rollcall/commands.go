@@ -17,7 +17,7 @@ type command struct {
 
 func commands() []command {
 	return []command{
-		{name: "serve", summary: "Watch the cluster, and serve metrics and a status page. The default.", run: serve},
+		{name: "serve", args: "[FLAGS]", summary: "Watch the cluster, and serve metrics and a status page. The default.", run: serve},
 		{name: "demo", args: "[SCENARIO]", summary: "Watch a simulated cluster restart and fail. Needs nothing else.", run: runDemo},
 		{name: "status", args: "[--json]", summary: "Take one look, and put it into words.", run: status},
 		{name: "check", args: "[FLAGS]", summary: "May I restart this broker now? Exit 0 yes, 1 no, 2 cannot tell.", run: checkRestart},

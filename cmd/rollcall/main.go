@@ -44,6 +44,8 @@ func run(ctx context.Context, args []string, environ map[string]string, stdout, 
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		return int(status)
 	}
-	fmt.Fprintln(stderr, "rollcall:", report.Text(err.Error()))
+	printError(stderr, err)
 	return int(exitTrouble)
 }
+
+func printError(w io.Writer, err error) { fmt.Fprintln(w, "rollcall:", report.Text(err.Error())) }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"runtime/debug"
+	"time"
 
 	"rollcall/internal/access"
 	"rollcall/internal/daemon"
@@ -15,10 +16,28 @@ import (
 // few large arrays without pointers, which cost nothing to mark.
 const gcPercent = 25
 
+const retryInterval = 10 * time.Second
+
 func serve(ctx context.Context, in *invocation) error {
+	keepTrying := in.flags.Bool("keep-trying", false, "After an error, try again every 10 seconds. For a sidecar, whose exit would make its pod unready.")
 	if _, err := in.parse(0, 0); err != nil {
 		return err
 	}
+	for {
+		err := serveOnce(ctx, in)
+		if err == nil || !*keepTrying {
+			return err
+		}
+		printError(in.stderr, err)
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(retryInterval):
+		}
+	}
+}
+
+func serveOnce(ctx context.Context, in *invocation) error {
 	cfg, err := in.settings()
 	if err != nil {
 		return err

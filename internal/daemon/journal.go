@@ -21,7 +21,7 @@ func (j *journal) note(a *detector.Assessment) {
 	j.noteAdvisories(a)
 	j.noteEvidence(a)
 	if e := a.Ended; e != nil {
-		j.log.Info().Str("event", e.ID).Str("kind", string(e.Kind)).Str("worst_verdict", string(e.Worst)).Msg("Event ended")
+		j.log.Info().Str("event", e.ID).Str("kind", string(e.Kind)).Str("worst_verdict", string(e.Worst)).Msg("event ended")
 	}
 	j.previous = *a
 }
@@ -30,17 +30,17 @@ func (j *journal) noteSight(a *detector.Assessment) {
 	was := j.previous.Blind
 	switch {
 	case a.Blind != nil && (was == nil || was.Cause != a.Blind.Cause):
-		j.log.Warn().Str("cause", string(a.Blind.Cause)).Str("detail", a.Blind.Detail).Msg("Cannot see the cluster")
+		j.log.Warn().Str("cause", string(a.Blind.Cause)).Str("detail", a.Blind.Detail).Msg("cannot see the cluster")
 	case a.Cluster != nil && j.previous.Cluster == nil:
 		j.log.Info().Str("cluster_id", a.ClusterID).Str("mode", string(a.Cluster.Mode)).
-			Int("brokers", a.Cluster.BrokersExpected).Int("partitions", a.Cluster.Partitions).Msg("Watching the cluster")
+			Int("brokers", a.Cluster.BrokersExpected).Int("partitions", a.Cluster.Partitions).Msg("watching the cluster")
 	}
 }
 
 func (j *journal) noteBrokers(a *detector.Assessment) {
 	for _, b := range a.Brokers {
 		if !slices.ContainsFunc(j.previous.Brokers, func(was detector.Broker) bool { return was.ID == b.ID && was.State == b.State }) {
-			j.log.Debug().Int32("broker", int32(b.ID)).Str("state", string(b.State)).Msg("Broker changed state")
+			j.log.Debug().Int32("broker", int32(b.ID)).Str("state", string(b.State)).Msg("broker changed state")
 		}
 	}
 }
@@ -84,11 +84,11 @@ func (j *journal) noteEvidence(a *detector.Assessment) {
 		switch {
 		case i < 0 && e.Available, i >= 0 && j.previous.Evidence[i] == e:
 		case e.Available:
-			j.log.Info().Str("evidence", string(e.Kind)).Msg("Evidence is available again")
+			j.log.Info().Str("evidence", string(e.Kind)).Msg("evidence is available again")
 		case e.Permission != "":
-			j.log.Warn().Str("evidence", string(e.Kind)).Str("permission", e.Permission).Msg("Evidence is missing for want of a permission")
+			j.log.Warn().Str("evidence", string(e.Kind)).Str("permission", e.Permission).Msg("evidence is missing for want of a permission")
 		default:
-			j.log.Info().Str("evidence", string(e.Kind)).Msg("The cluster does not offer this evidence")
+			j.log.Info().Str("evidence", string(e.Kind)).Msg("the cluster does not offer this evidence")
 		}
 	}
 }

@@ -27,7 +27,7 @@ func crowded() *Snapshot {
 		Assessment: &detector.Assessment{
 			At: at(900), Since: at(600), LastSuccess: at(898), LingerUntil: at(2400), Verdict: detector.Maintenance, Suppress: true,
 			Escalation:      &detector.Escalation{Reason: detector.BrokerOverdue, At: at(1800)},
-			Reasons:         []detector.Finding{{Reason: detector.CatchingUp, Since: at(700), Brokers: []detector.BrokerID{2}}},
+			Reasons:         []detector.Finding{{Reason: detector.CatchingUp, Since: at(700), Brokers: []detector.BrokerID{2}, Topics: []string{"orders"}}},
 			Pending:         []detector.Finding{{Reason: detector.UnderMinISR}},
 			IncidentReasons: []detector.Reason{detector.PartitionsOffline},
 			Advisories:      []detector.Advice{{Advisory: detector.RollTooFast}},

@@ -18,6 +18,7 @@ func verdictFamilies() []family {
 		gauge("rollcall_reason", "1 for each reason that holds.", stateSet(reasons, (*Snapshot).Holds), "reason"),
 		gauge("rollcall_reason_since_timestamp_seconds", "When a reason that holds was first seen.", readReasonSince, "reason"),
 		gauge("rollcall_reason_broker", "The brokers that a reason names.", readReasonBrokers, "reason", "broker"),
+		gauge("rollcall_reason_topic", "The topics that a reason names.", readReasonTopics, "reason", "topic"),
 		gauge("rollcall_pending_reason", "1 for each reason that has yet to last for the confirm time.", stateSet(reasons, isPending), "reason"),
 		gauge("rollcall_incident_reason", "1 for each reason that has held in the present incident.",
 			stateSet(reasons, func(s *Snapshot, r detector.Reason) bool { return slices.Contains(s.IncidentReasons, r) }), "reason"),
@@ -48,6 +49,14 @@ func readReasonBrokers(s *Snapshot, emit emitter) {
 	for _, f := range s.Reasons {
 		for _, id := range f.Brokers {
 			emit(1, string(f.Reason), brokerLabel(id))
+		}
+	}
+}
+
+func readReasonTopics(s *Snapshot, emit emitter) {
+	for _, f := range s.Reasons {
+		for _, topic := range f.Topics {
+			emit(1, string(f.Reason), topic)
 		}
 	}
 }

@@ -31,6 +31,7 @@ func Serve(ctx context.Context, listener net.Listener, handler http.Handler, con
 		ErrorLog: slog.NewLogLogger(zerolog.NewSlogHandler(log), slog.LevelDebug),
 	}
 	defer server.Close()
+	defer listener.Close() // a bad file ends the toolkit before the server has taken it over
 
 	failed := make(chan error, 1)
 	go func() {
