@@ -53,7 +53,7 @@ func margin(spare *int) string {
 }
 
 func pagerAnswer(a *detector.Assessment, now time.Time) answer {
-	pager := answer{ID: "pager", Question: "Page"}
+	pager := answer{ID: "pager", Question: "Pager"}
 	switch {
 	case a.Verdict == detector.Incident:
 		return pager.is("Now", "an incident since "+clock(a.Since), detector.Incident)

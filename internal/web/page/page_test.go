@@ -135,3 +135,10 @@ func TestABlindDaemonSaysWhy(t *testing.T) {
 	s.latest = s.detector.Step(o)
 	s.want(t, "/", http.StatusOK, "rollcall cannot tell.", "<code>unreachable</code> refused", "has not seen the cluster since it started")
 }
+
+func TestTheChartClaimsNothingAboutTheTimeBeforeAColdStart(t *testing.T) {
+	s := newScene("orders", "")
+	s.Stop(2)
+	s.watch(5)
+	s.want(t, "/", http.StatusOK, "departure_unseen", `class="in-unknown"`)
+}

@@ -51,7 +51,7 @@ type change struct {
 func newStory(e *detector.Event, present *detector.Assessment) *story {
 	s := &story{Event: e}
 	s.frame(present)
-	verdicts := []change{{s.From, string(detector.Healthy)}}
+	verdicts := []change{s.leadIn(string(detector.Healthy))}
 	for _, entry := range e.Timeline {
 		if entry.Verdict != "" {
 			verdicts = append(verdicts, change{entry.At, string(entry.Verdict)})
@@ -80,6 +80,14 @@ func (s *story) frame(present *detector.Assessment) {
 	s.From = s.To.Add(-max(s.To.Sub(s.Start), shortestChart) * 21 / 20)
 }
 
+// leadIn is what the chart shows before the event began, unless nobody saw it begin.
+func (s *story) leadIn(state string) change {
+	if slices.Contains(s.Reasons, detector.DepartureUnseen) {
+		state = unwatched
+	}
+	return change{s.From, state}
+}
+
 // cast is the brokers that left, and those that only fell silent or behind.
 func (s *story) cast() []detector.EventBroker {
 	brokers := map[detector.BrokerID]detector.EventBroker{}
@@ -97,7 +105,7 @@ func (s *story) cast() []detector.EventBroker {
 // changesOf follows one broker. While rollcall is blind, its last state is not drawn on.
 func (s *story) changesOf(id detector.BrokerID, present *detector.Assessment) []change {
 	state, blind := string(detector.StateUp), false
-	changes := []change{{s.From, state}}
+	changes := []change{s.leadIn(state)}
 	for _, entry := range s.Timeline {
 		if entry.Broker != nil && *entry.Broker == id {
 			state = string(entry.State)

@@ -1,0 +1,134 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"image"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"rollcall/internal/testtool"
+)
+
+// A shipped dashboard is as much of the committed JSON as the tests read.
+type shipped struct {
+	UID         string
+	ID          *int
+	Panels      []panel
+	Templating  struct{ List []struct{ Name, Type string } }
+	Annotations struct{ List []struct{ Name, Expr string } }
+}
+
+type panel struct {
+	Type, Title, Description string
+	GridPos                  struct{ X, Y, W, H int }
+	Datasource               struct{ UID string }
+	Targets                  []target
+	Panels                   []panel
+	FieldConfig              struct {
+		Defaults struct {
+			Unit     string
+			Mappings []valueMapping
+		}
+	}
+}
+
+type target struct {
+	RefID, Expr, LegendFormat string
+	Instant                   bool
+}
+
+type valueMapping struct {
+	Options map[string]struct{ Text string }
+}
+
+func readShipped(t *testing.T, name string) (board shipped) {
+	t.Helper()
+	content, err := os.ReadFile(filepath.Join("..", name))
+	testtool.Must(t, err)
+	testtool.Must(t, json.Unmarshal(content, &board))
+	return board
+}
+
+// visuals includes the panels of collapsed rows, and not the rows themselves.
+func (b shipped) visuals() []panel {
+	var all []panel
+	for _, p := range b.Panels {
+		if all = append(all, p.Panels...); p.Type != "row" {
+			all = append(all, p)
+		}
+	}
+	return all
+}
+
+func (p panel) area() image.Rectangle {
+	g := p.GridPos
+	return image.Rect(g.X, g.Y, g.X+g.W, g.Y+g.H)
+}
+
+func TestTheCommittedJSONIsCurrent(t *testing.T) {
+	files, err := generate()
+	testtool.Must(t, err)
+	for name, want := range files {
+		if got, _ := os.ReadFile(filepath.Join("..", name)); !bytes.Equal(got, want) {
+			t.Errorf("%s is out of date: run go generate ./dashboards/...", name)
+		}
+	}
+}
+
+func TestDashboardsCanBeProvisioned(t *testing.T) {
+	for name, uid := range map[string]string{"maintenance.json": "rollcall-maintenance", "fleet.json": "rollcall-fleet"} {
+		board := readShipped(t, name)
+		if board.UID != uid || board.ID != nil {
+			t.Errorf("%s has uid %q and id %v", name, board.UID, board.ID)
+		}
+		if first := board.Templating.List[0]; first.Name != "datasource" || first.Type != "datasource" {
+			t.Errorf("%s: the first variable is %+v", name, first)
+		}
+		for _, p := range board.visuals() {
+			if p.Title == "" || p.Description == "" || p.FieldConfig.Defaults.Unit == "" || len(p.Targets) == 0 || p.Datasource.UID != "${datasource}" {
+				t.Errorf("%s: %q lacks a title, description, unit, query or the data source", name, p.Title)
+			}
+		}
+	}
+}
+
+func TestPanelsFitTheGridAndDoNotOverlap(t *testing.T) {
+	grid := image.Rect(0, 0, 24, 1000)
+	for _, name := range []string{"maintenance.json", "fleet.json"} {
+		board := readShipped(t, name)
+		// Grafana makes room for a collapsed row's panels when it is opened.
+		groups := [][]panel{board.Panels}
+		for _, row := range board.Panels {
+			if len(row.Panels) > 0 {
+				groups = append(groups, append([]panel{row}, row.Panels...))
+			}
+		}
+		for _, panels := range groups {
+			for i, p := range panels {
+				if p.area().Empty() || !p.area().In(grid) {
+					t.Errorf("%s: %q is at %v", name, p.Title, p.area())
+				}
+				for _, other := range panels[:i] {
+					if p.area().Overlaps(other.area()) {
+						t.Errorf("%s: %q overlaps %q", name, p.Title, other.Title)
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestTheTopRowHasTheAnswers(t *testing.T) {
+	var titles []string
+	for _, p := range readShipped(t, "maintenance.json").Panels {
+		if p.GridPos.Y == 0 {
+			titles = append(titles, p.Title)
+		}
+	}
+	if got, want := strings.Join(titles, ", "), "Verdict, Why, Which broker, Roll, Writes, Pages in"; got != want {
+		t.Errorf("the top row has %s, want %s", got, want)
+	}
+}
