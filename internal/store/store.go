@@ -23,7 +23,7 @@ const (
 	busyInterval  = 3 * time.Second
 	quietInterval = time.Minute
 	// patience is how long starting and stopping wait for the disk.
-	patience = 2 * time.Second
+	patience = 5 * time.Second
 )
 
 // Options configure a Store.
@@ -90,10 +90,16 @@ func (s *Store) Problems() []Problem { return s.problems.list() }
 // Step is the detector's Step, remembered.
 func (s *Store) Step(o detector.Observation) *detector.Assessment {
 	o.At = o.At.Round(0) // a recording cannot hold a monotonic reading
-	if !s.identified && o.Metadata != nil && s.identify(o.Metadata.ClusterID) {
-		o.First = true
+	var restored *foundState
+	if !s.identified && o.Metadata != nil {
+		var afresh bool
+		restored, afresh = s.identify(o.Metadata.ClusterID)
+		o.First = o.First || afresh
 	}
 	a := s.detector.Step(o)
+	if restored != nil {
+		s.logRestored(restored, a)
+	}
 	s.history.Observe(a)
 	if s.writer == nil {
 		return a
@@ -136,14 +142,14 @@ func (s *Store) begin(state []byte) {
 	s.recorder = recording.NewRecorder(d, s.options.Config, state, s.options.Version)
 }
 
-// identify reports whether the presumed state was another cluster's, so that a
-// detector has begun afresh.
-func (s *Store) identify(clusterID string) (afresh bool) {
+// identify returns the cluster's own state, if one was found. If the presumed
+// state was another's, a detector begins afresh.
+func (s *Store) identify(clusterID string) (restored *foundState, afresh bool) {
 	found := s.found
 	s.found, s.identified = nil, true
 	s.history.Identify(clusterID)
 	if len(found) == 0 {
-		return false
+		return nil, false
 	}
 	own := slices.IndexFunc(found, func(f foundState) bool { return f.ClusterID == clusterID })
 	if own < 0 {
@@ -151,13 +157,23 @@ func (s *Store) identify(clusterID string) (afresh bool) {
 			"%s is the state of cluster %.64q, and the brokers are cluster %.64q; it is left as it is, and watching starts afresh",
 			found[0].path, found[0].ClusterID, clusterID))
 		s.begin(nil)
-		return true
+		return nil, true
 	}
-	s.options.Logger.Info().Str("file", found[own].path).Time("saved_at", found[own].SavedAt).Msg("state restored")
 	if own > 0 {
 		s.begin(found[own].Detector)
 	}
-	return own > 0
+	return &found[own], own > 0
+}
+
+func (s *Store) logRestored(state *foundState, a *detector.Assessment) {
+	log := s.options.Logger.With().Str("file", state.path).Stringer("age", a.At.Sub(state.SavedAt).Round(time.Second)).Logger()
+	log.Info().Msg("State restored")
+	for _, b := range a.Brokers {
+		if b.Departure == detector.Unseen {
+			log.Warn().Int32("broker", int32(b.ID)).
+				Msg("The state is too old to vouch for how this broker left, or missed it; its absence suppresses nothing")
+		}
+	}
 }
 
 func (s *Store) record(o detector.Observation, a *detector.Assessment) {
@@ -175,7 +191,7 @@ func (s *Store) record(o detector.Observation, a *detector.Assessment) {
 
 func (s *Store) stopRecording(err error) {
 	s.recorder = nil
-	s.options.Logger.Error().Err(err).Msg("no more events will be recorded")
+	s.options.Logger.Error().Err(err).Msg("No more events will be recorded")
 }
 
 func (s *Store) due() bool {
@@ -215,7 +231,7 @@ func (s *Store) save() {
 		}
 	}
 	if state, err := s.detector.Save(); err != nil {
-		s.options.Logger.Error().Err(err).Msg("cannot save the detector's state")
+		s.options.Logger.Error().Err(err).Msg("Cannot save the detector's state")
 	} else {
 		b.state = &stateFile{signature{stateFormat, formatVersion}, s.detector.ClusterID(), a.At.UTC(), state}
 	}

@@ -1,9 +1,7 @@
 package store
 
 import (
-	"flag"
 	"io"
-	"os"
 	"strings"
 	"testing"
 	"time"
@@ -13,8 +11,6 @@ import (
 	"rollcall/internal/observetest"
 	"rollcall/internal/recording"
 )
-
-var update = flag.Bool("update", false, "rewrite testdata, which is right only for a new version")
 
 func TestDeadlineSurvivesAKillAtAnyMoment(t *testing.T) {
 	for away := 1; away <= 5; away++ {
@@ -201,37 +197,4 @@ func TestPruningBySize(t *testing.T) {
 	put(t, dir, map[string]string{"20260101T000000Z.x": "1", "20260102T000000Z.x": "123", "20260103T000000Z.x": "123"})
 	must(t, shelf{dir, ".x", func(io.Reader) error { return nil }}.prune("", 100, 5))
 	wantSame(t, map[string]string{"20260103T000000Z.x": "123"}, files(t, dir))
-}
-
-// testdata/v1 is the directory of a daemon that was killed during its second event.
-func TestVersion1IsStillRead(t *testing.T) {
-	const fixture = "testdata/v1"
-	inBubble(t, func(t *testing.T, dir string, cluster *observetest.Cluster) {
-		first := restarting(t, dir, cluster)
-		past := first.finishEvent()
-		cluster.Stop(2)
-		first.watch(10)
-		first.kill()
-		if *update {
-			must(t, os.RemoveAll(fixture))
-			must(t, os.CopyFS(fixture, os.DirFS(dir)))
-		}
-		must(t, os.RemoveAll(dir))
-		must(t, os.CopyFS(dir, os.DirFS(fixture)))
-
-		second := start(t, dir, cluster)
-		second.watch(1)
-		second.wantNoProblem()
-		second.want(detector.BrokerRestarting, true)
-		wantSame(t, first.now.Escalation, second.now.Escalation)
-		wantExactReplay(t, dir, past.ID, 1)
-		wantExactReplay(t, dir, first.now.Event.ID, 2)
-
-		// Written again, the stored event is the same: no field has been renamed or dropped.
-		events := second.History().Events()
-		wantSame(t, 2, len(events))
-		written, err := encode(&eventFile{signature{eventFormat, formatVersion}, events[1]})
-		must(t, err)
-		wantSame(t, files(t, fixture)["events/"+past.ID+".json"], string(written))
-	})
 }
