@@ -60,6 +60,9 @@ func (c *Cluster) Reach(id int32) Reach {
 	return Refuses
 }
 
+// Rack returns a broker's rack, listed or not.
+func (c *Cluster) Rack(id int32) string { return c.broker(id).rack }
+
 // Version returns the release that a broker runs.
 func (c *Cluster) Version(id int32) Version { return c.broker(id).version }
 

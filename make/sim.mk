@@ -1,0 +1,10 @@
+# docs/campaign.md explains these.
+HISTORIES ?= 100000
+WIRE_HISTORIES ?= 5000
+SEED ?= 1
+
+.PHONY: campaign
+
+campaign:
+	GOGC=400 go test -tags=campaign -count=1 -timeout=2h -v ./test/campaign \
+		-histories=$(HISTORIES) -wire-histories=$(WIRE_HISTORIES) -seed=$(SEED)

@@ -1,0 +1,121 @@
+package campaign
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+)
+
+var (
+	histories     = flag.Uint64("histories", 400, "how many histories to play to the stand-in collector")
+	wireHistories = flag.Uint64("wire-histories", 0, "how many to play to the real collector")
+	firstSeed     = flag.Uint64("seed", 1, "the seed of the first; the timeline of a single history is shown")
+)
+
+// A tally is what a campaign found.
+type tally struct {
+	mu                          sync.Mutex
+	histories, harmless, rounds int
+	met, excused                map[string]int
+	objections                  map[objection][]uint64
+	// examples has the shortest history for each objection.
+	examples map[objection]*history
+	last     *history
+}
+
+func (t *tally) add(h *history) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.histories++
+	t.harmless += count(h.oracle.harmless)
+	t.rounds += h.rounds
+	t.last = h
+	for name := range h.oracle.met {
+		t.met[name]++
+	}
+	for name := range h.oracle.excused {
+		t.excused[name]++
+	}
+	if o := h.oracle.objection; o != nil {
+		t.objections[*o] = append(t.objections[*o], h.oracle.seed)
+		if best := t.examples[*o]; best == nil || h.rounds < best.rounds {
+			t.examples[*o] = h
+		}
+	}
+}
+
+func campaign(histories uint64, play func(seed uint64) *history) *tally {
+	t := &tally{met: map[string]int{}, excused: map[string]int{}, objections: map[objection][]uint64{}, examples: map[objection]*history{}}
+	var taken atomic.Uint64
+	var players sync.WaitGroup
+	for range runtime.GOMAXPROCS(0) {
+		players.Go(func() {
+			for n := taken.Add(1); n <= histories; n = taken.Add(1) {
+				t.add(play(*firstSeed + n - 1))
+			}
+		})
+	}
+	players.Wait()
+	return t
+}
+
+func (t *tally) report(tb testing.TB) {
+	out := tb.Output()
+	fmt.Fprintf(out, "%d histories, %d of them harmless, %.0f hours of cluster time\n",
+		t.histories, t.harmless, (time.Duration(t.rounds) * time.Second).Hours())
+	for _, name := range slices.Sorted(maps.Keys(t.met)) {
+		fmt.Fprintf(out, "%7d judged rightly: %s\n", t.met[name], name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(t.excused)) {
+		fmt.Fprintf(out, "%7d excused: %s\n", t.excused[name], name)
+	}
+	for o, seeds := range t.objections {
+		slices.Sort(seeds)
+		example := t.examples[o]
+		tb.Errorf("%v, in %d histories, such as %v. Seed %d:\n%v", o, len(seeds), seeds[:min(8, len(seeds))], example.oracle.seed, example)
+	}
+	if t.histories == 1 && !tb.Failed() {
+		fmt.Fprintln(out, t.last)
+	}
+}
+
+func TestCampaign(t *testing.T) {
+	found := campaign(*histories, func(seed uint64) *history {
+		if h := play(seed, newStandIn, false); h.oracle.objection == nil && *histories > 1 {
+			return h
+		}
+		return play(seed, newStandIn, true)
+	})
+	found.report(t)
+	if *histories < 400 {
+		return
+	}
+	for _, d := range found.last.oracle.duties {
+		if found.met[d.name] == 0 {
+			t.Errorf("no history tested what happens when %s", d.name)
+		}
+	}
+}
+
+// The collector's goroutines and its choice among equal brokers make these
+// histories differ a little from run to run, so none is played by default.
+func TestCampaignOnTheWire(t *testing.T) {
+	if *wireHistories == 0 {
+		t.Skip("part of make campaign")
+	}
+	campaign(*wireHistories, func(seed uint64) *history { return playOnTheWire(t, seed) }).report(t)
+}
+
+func TestASeedRepeatsItsHistory(t *testing.T) {
+	for seed := range uint64(20) {
+		if first, again := play(seed, newStandIn, true).String(), play(seed, newStandIn, true).String(); first != again {
+			t.Fatalf("seed %d:\n%s\n\nand then:\n%s", seed, first, again)
+		}
+	}
+}

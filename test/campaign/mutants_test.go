@@ -1,0 +1,120 @@
+//go:build campaign
+
+package campaign
+
+import (
+	"encoding/json"
+	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// A mutant is the detector with one statement put at the top of one function.
+type mutant struct {
+	name, function, statement string
+	want                      kind
+}
+
+func mutants() []mutant {
+	const nothing = "return sighting{}"
+	return []mutant{
+		{"overlooks under min ISR", "seeUnderMinISR", nothing, hiddenIncident},
+		{"overlooks a second broker", "seeMultipleBrokersDown", nothing, hiddenIncident},
+		{"overlooks a lost quorum", "seeNoController", nothing, hiddenIncident},
+		{"overlooks a failed disk", "seeLogDirOffline", nothing, hiddenIncident},
+		{"overlooks an unclean election", "seeUncleanElection", nothing, hiddenIncident},
+		{"overlooks a promoted observer", "seeObserverPromoted", nothing, hiddenIncident},
+		{"overlooks a restart loop", "seeRestartLoop", nothing, hiddenIncident},
+		{"waits for ever for a broker", "seeBrokerOverdue", nothing, hiddenIncident},
+		{"takes every crash for a restart", "markCrash", "return", hiddenIncident},
+		{"takes any lag reading for progress", "read", "c.Stalled = 0", hiddenIncident},
+		{"never doubts", "doubt", `return ""`, hiddenIncident},
+		{"restarts its budgets after a blind spell", "resume", "for _, b := range d.Brokers { if b.gone() { b.Absence.Spell.Start = d.Now } }", hiddenIncident},
+		{"counts a step of the clock as time", "keepTime", "d.observed.ClockStep = 0", leakedNoise},
+		{"sees no progress in falling lag", "read", "return", falsePage},
+		{"pages for fragile partitions", "excuse", "return NoExcuse", falsePage},
+		{"takes observers for replicas", "castObservers", "return true", falsePage},
+		{"takes every restart for a crash", "depart", "how = Crash", falseTicket},
+		{"lets any broker be restarted", "countNeed", "return", unsafeConsent},
+		{"never recovers", "seeRecovering", "return sighting{seen: d.Incident != nil}", stuckVerdict},
+	}
+}
+
+// TestTheOracleNoticesABrokenDetector builds the campaign once, over a copy of
+// the detector in which a variable switches each fault on.
+func TestTheOracleNoticesABrokenDetector(t *testing.T) {
+	dir := t.TempDir()
+	binary := filepath.Join(dir, "campaign.test")
+	if out, err := exec.Command("go", "test", "-c", "-vet=off", "-overlay", writeOverlay(t, dir), "-o", binary).CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	run := func(name string) ([]byte, error) {
+		cmd := exec.Command(binary, "-test.run=^TestCampaign$", "-histories=1000")
+		cmd.Env = append(os.Environ(), "MUTANT="+name)
+		return cmd.CombinedOutput()
+	}
+	if out, err := run(""); err != nil {
+		t.Fatalf("the sound detector fails:\n%s", out)
+	}
+	objections := regexp.MustCompile(`[a-z]+ [a-z]+: [^:]*, in \d+ histories`)
+	for _, m := range mutants() {
+		out, _ := run(m.name)
+		found := objections.FindAllString(string(out), -1)
+		slices.Sort(found)
+		fmt.Fprintf(t.Output(), "%s: %s\n", m.name, strings.Join(found, "; "))
+		if !slices.ContainsFunc(found, func(o string) bool { return strings.HasPrefix(o, string(m.want)) }) {
+			t.Errorf("a detector that %s drew no objection of the kind %q", m.name, m.want)
+		}
+	}
+}
+
+func writeOverlay(t *testing.T, dir string) string {
+	root := must(filepath.Abs("../../detector"))
+	sources := map[string]string{filepath.Join(root, "mutant.go"): "package detector\nimport \"os\"\nvar mutant = os.Getenv(\"MUTANT\")\n"}
+	var planted []string
+	for _, path := range must(filepath.Glob(filepath.Join(root, "*.go"))) {
+		if !strings.HasSuffix(path, "_test.go") {
+			sources[path] = plant(string(must(os.ReadFile(path))), &planted)
+		}
+	}
+	for _, m := range mutants() {
+		if !slices.Contains(planted, m.name) {
+			t.Fatalf("the detector has no function %s", m.function)
+		}
+	}
+	write := func(name string, content []byte) string {
+		path := filepath.Join(dir, name)
+		if err := os.WriteFile(path, content, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		return path
+	}
+	replace := map[string]string{}
+	for path, source := range sources {
+		replace[path] = write(filepath.Base(path), []byte(source))
+	}
+	return write("overlay.json", must(json.Marshal(struct{ Replace map[string]string }{replace})))
+}
+
+// plant works backwards, so that the offsets still to be used stay true.
+func plant(source string, planted *[]string) string {
+	files := token.NewFileSet()
+	for _, decl := range slices.Backward(must(parser.ParseFile(files, "", source, 0)).Decls) {
+		for _, m := range mutants() {
+			if f, ok := decl.(*ast.FuncDecl); ok && f.Name.Name == m.function {
+				at := files.Position(f.Body.Lbrace).Offset + 1
+				source = source[:at] + fmt.Sprintf("if mutant == %q { %s };", m.name, m.statement) + source[at:]
+				*planted = append(*planted, m.name)
+			}
+		}
+	}
+	return source
+}

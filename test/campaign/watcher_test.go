@@ -1,0 +1,80 @@
+package campaign
+
+import (
+	"slices"
+	"time"
+
+	"rollcall/detector"
+)
+
+// conditions are what a history's watcher has to work with.
+type conditions struct {
+	seed         uint64
+	pollInterval time.Duration
+	denied       []detector.EvidenceKind
+	lossRate     float64 // of answers that are lost, late or stale
+}
+
+func (c conditions) may(kind detector.EvidenceKind) bool { return !slices.Contains(c.denied, kind) }
+
+// A collection makes the observations: the real collector, or a stand-in for it.
+type collection interface {
+	start()
+	stop()
+	observe() detector.Observation
+	// cut takes our own network down for a while.
+	cut(time.Duration)
+	// pass lets the cluster's time go by.
+	pass(time.Duration)
+}
+
+// A watcher is the daemon's part: it steps a real detector, keeps its state
+// across a restart, and has a wall clock that can be set.
+type watcher struct {
+	collection    collection
+	budgets       detector.Config
+	detector      *detector.Detector // nil while the daemon is down
+	saved         []byte
+	skew, stepped time.Duration
+}
+
+func newWatcher(c collection, budgets detector.Config) *watcher {
+	w := &watcher{collection: c, budgets: budgets}
+	w.start(false)
+	return w
+}
+
+func (w *watcher) start(remembers bool) {
+	w.collection.start()
+	w.detector, w.stepped = detector.New(w.budgets), 0
+	if remembers {
+		w.detector = must(detector.Restore(w.budgets, w.saved, nil))
+	}
+}
+
+func (w *watcher) stop() {
+	w.collection.stop()
+	w.saved, w.detector = must(w.detector.Save()), nil
+}
+
+func (w *watcher) setClock(step time.Duration) {
+	w.skew += step
+	w.stepped += step
+}
+
+// round returns nil while the daemon is down.
+func (w *watcher) round() *detector.Assessment {
+	if w.detector == nil {
+		return nil
+	}
+	o := w.collection.observe()
+	o.At, o.ClockStep, w.stepped = o.At.Add(w.skew), w.stepped, 0
+	return w.detector.Step(o)
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
