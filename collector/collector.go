@@ -92,11 +92,11 @@ func (c *Collector) Observe(ctx context.Context) detector.Observation {
 	return c.observation()
 }
 
-// Refresh has the next round read Metadata and the quorum, whatever the poll
-// interval. It does no I/O.
+// Refresh has the next round read Metadata, the quorum and the topic settings
+// whose turn it is, whatever the poll interval. It does no I/O.
 func (c *Collector) Refresh() {
 	c.polls.wanted = c.rounds + 1
-	c.evidence.quorum.asked = time.Time{}
+	c.evidence.quorum.asked, c.evidence.configs.rolled = time.Time{}, time.Time{}
 }
 
 // Look is a round that reads everything afresh, and waits some ten seconds at
