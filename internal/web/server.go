@@ -6,6 +6,8 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"regexp"
+	"strings"
 	"time"
 
 	toolkit "github.com/prometheus/exporter-toolkit/web"
@@ -15,7 +17,16 @@ import (
 const shutdownGrace = 2 * time.Second
 
 // Validate reads a Prometheus web configuration file, and the files that it names.
-func Validate(configFile string) error { return toolkit.Validate(configFile) }
+func Validate(configFile string) error {
+	err := toolkit.Validate(configFile)
+	if err == nil {
+		return nil
+	}
+	return errors.New(strings.Join(strings.Fields(quotedValue.ReplaceAllString(err.Error(), "")), " "))
+}
+
+// quotedValue is how YAML's errors show a value, which may be a password.
+var quotedValue = regexp.MustCompile("`.*`")
 
 // Serve answers on the listener until ctx ends. The file may be "".
 func Serve(ctx context.Context, listener net.Listener, handler http.Handler, configFile string, log zerolog.Logger) error {
