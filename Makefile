@@ -11,7 +11,7 @@ GOLANGCI_LINT_VERSION := 2.12.2
 # Debian's Alertmanager does not embed these, and will not start without them.
 ALERTMANAGER_TEMPLATES := $(addprefix /usr/share/prometheus/alertmanager/,default.tmpl email.tmpl)
 
-.PHONY: build test test-short test-matrix lint tools tools-kafka tools-prometheus tools-browser tools-lint
+.PHONY: build test test-short test-more-stories test-matrix lint tools tools-kafka tools-prometheus tools-browser tools-lint
 
 build:
 	go build -o bin/rollcall ./cmd/rollcall
@@ -21,6 +21,9 @@ test: tools
 
 test-short:
 	go test -short $(TESTFLAGS) $(PKGS)
+
+test-more-stories: tools-kafka
+	go test -tags=more -count=1 -timeout=2h -run=TestMore $(TESTFLAGS) ./test/stories
 
 test-matrix: tools-kafka
 	go test -tags=matrix -count=1 -timeout=2h $(TESTFLAGS) ./test/matrix
@@ -37,6 +40,8 @@ tools: tools-kafka tools-prometheus tools-browser
 
 tools-kafka:
 	@$(GET_TOOL) apt default-jre-headless java
+	@java --version | awk 'NR == 1 { major = $$2 + 0 } END { exit major < 17 }' || \
+	{ echo "Kafka 4 needs Java 17 or later first on PATH: install openjdk-17-jre-headless or the like" >&2; exit 1; }
 	@$(GET_TOOL) apt maven mvn
 
 tools-prometheus:

@@ -76,7 +76,9 @@ func java(t testing.TB, version Version, args ...string) *exec.Cmd {
 	if archive := classArchive(t, version); testtool.Exists(archive) {
 		flags = append(flags, "-XX:SharedArchiveFile="+archive)
 	}
-	return exec.Command(testtool.Path(t, "java"), append(flags, args...)...)
+	cmd := exec.Command(testtool.Path(t, "java"), append(flags, args...)...)
+	cmd.Dir = os.TempDir() // where a JVM that crashes leaves its report
+	return cmd
 }
 
 // classArchive names the class-data archive of a version. It fits only the JVM that made it.

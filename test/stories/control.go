@@ -63,13 +63,15 @@ func QuorumLost(t *testing.T, s *Stage) {
 }
 
 // ZooKeeperLost shows in no answer that a broker gives. The first broker to die afterwards is never dropped, and that pages.
+// Meanwhile each DescribeConfigs takes one of a broker's few handler threads for good, so asking again would stop it.
 func ZooKeeperLost(t *testing.T, s *Stage) {
 	const budget = 12 * time.Second
 	d := s.watch(t, Settings{"ROLLCALL_UNREACHABLE_BUDGET": budget.String()})
 	victim := s.bystander(t)
 
 	lost := s.Controllers[0].Kill(t)
-	d.Throughout(t, lost, lost.Add(silenceLimit+noticed), Verdict("healthy"))
+	d.Throughout(t, lost, lost.Add(8*poll), Verdict("healthy"), Metric("rollcall_broker_state", "state", "up").Is(3))
+	s.writes.WantNoFailure(t, lost)
 	killed := victim.Kill(t)
 	wantPage(t, d, "broker_unreachable", killed.Add(budget-time.Second), killed.Add(budget+prompt))
 	s.writes.WantTrouble(t, killed)
