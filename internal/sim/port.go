@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"errors"
 	"net"
 )
 
@@ -19,53 +20,56 @@ func (s *Server) syncPort(id int32) error {
 	if p == nil {
 		p = &port{conns: map[net.Conn]struct{}{}}
 		s.ports[id] = p
-		if err := s.reserve(p); err != nil {
+		l, err := s.reserve(p)
+		if err != nil {
 			return err
 		}
+		s.open(id, p, l)
 	}
 	switch refuses := s.cluster.Reach(id) == Refuses; {
 	case refuses:
 		p.refuse()
 	case p.listener == nil:
-		return s.open(id, p)
+		l, err := s.listen(p.addr)
+		if err != nil {
+			return err
+		}
+		s.open(id, p, l)
 	}
 	return nil
 }
 
-func (s *Server) reserve(p *port) error {
+// reserve returns the port's first listener. To close it and bind again at once
+// would fail whenever a process that is being forked still holds it.
+func (s *Server) reserve(p *port) (net.Listener, error) {
 	if s.options.Pipes != nil {
 		p.addr = s.options.Pipes.newAddr()
-		return nil
+		return s.listen(p.addr)
 	}
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer l.Close()
 	p.addr = l.Addr().String()
 	near, err := net.Dial("tcp", p.addr)
 	if err != nil {
-		return err
+		return nil, errors.Join(err, l.Close())
 	}
 	p.anchor = append(p.anchor, near)
 	far, err := l.Accept()
-	if err == nil {
-		p.anchor = append(p.anchor, far)
+	if err != nil {
+		return nil, errors.Join(err, l.Close())
 	}
-	return err
+	p.anchor = append(p.anchor, far)
+	return l, nil
 }
 
-func (s *Server) open(id int32, p *port) error {
-	l, err := s.listen(p.addr)
-	if err != nil {
-		return err
-	}
+func (s *Server) open(id int32, p *port, l net.Listener) {
 	if s.options.Wrap != nil {
 		l = s.options.Wrap(id, l)
 	}
 	p.listener = l
 	s.workers.Go(func() { s.accept(id, p, l) })
-	return nil
 }
 
 func (s *Server) listen(addr string) (net.Listener, error) {

@@ -178,7 +178,7 @@ func (h *history) healingCrash() {
 
 // crashAndHeal is a kill, with a slow or an instant restart, or a freeze past
 // the session.
-func (h *history) crashAndHeal(id int32) {
+func (h *history) crashAndHeal(id int32) excuse {
 	h.wait(h.budgets.Confirm + 2*h.budgets.PollInterval)
 	kind, died, led := h.rng.IntN(3), h.cluster.Now(), h.oracle.truth.brokers[id].leads > 0
 	h.oracle.orderly = false
@@ -195,7 +195,9 @@ func (h *history) crashAndHeal(id int32) {
 	}
 	h.startAndHeal(id)
 	h.wait(h.oracle.slack)
-	h.oracle.wantCrash(id, died, h.oracle.leftNoTrace(led, died))
+	unseen := h.oracle.leftNoTrace(led, died)
+	h.oracle.wantCrash(id, died, unseen)
+	return unseen
 }
 
 func (h *history) slowCatchUp() {

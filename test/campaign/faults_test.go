@@ -176,9 +176,7 @@ func (h *history) twoCrashes() {
 	if !h.oracle.holds(first) || !h.oracle.holds(second) {
 		return
 	}
-	h.crashAndHeal(first)
-	h.crashAndHeal(second)
-	h.oracle.wantIncident("there were two crashes within an hour")
+	h.oracle.wantIncident("there were two crashes within an hour", h.crashAndHeal(first), h.crashAndHeal(second))
 }
 
 func (h *history) restartLoop() {
