@@ -1,0 +1,1 @@
+../../../../rules/rollcall.rules.yml

@@ -1,0 +1,187 @@
+# One release watches one Kafka cluster. Name it with `brokers`, `strimzi.cluster`,
+# `msk.clusterArn` or `clientProperties.secret`. docs/guides/kubernetes.md walks through it.
+
+# Bootstrap addresses: a string or a list. `--set` splits at commas, so write 'brokers={a:9092,b:9092}'.
+brokers: ""
+
+# The kafka_cluster label, which must differ between clusters.
+# Default: NAMESPACE/NAME with Strimzi, the cluster's own name with MSK, else "kafka".
+clusterName: ""
+
+# The settings of docs/settings.md that have no value of their own here, such as:
+#   ROLLCALL_RESTART_BUDGET: 30m
+settings: {}
+
+# ---- Credentials. Every Secret is an existing one, in the release's namespace. ----
+# They are mounted as files, so a rotation needs no restart.
+
+tls:
+  # TLS with the image's CAs. Either Secret below implies it.
+  enabled: false
+  ca:
+    secret: ""
+    key: ca.crt
+  # For mutual TLS.
+  client:
+    secret: ""
+    certificateKey: tls.crt
+    privateKeyKey: tls.key
+
+sasl:
+  # PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER or AWS_MSK_IAM.
+  mechanism: ""
+  username: ""
+  password:
+    secret: ""
+    key: password
+
+# A client.properties file. The Secret's other keys appear beside it, in /etc/rollcall/properties.
+clientProperties:
+  secret: ""
+  key: client.properties
+
+# Fills in whatever is unset above from Strimzi's names. Install into the Kafka resource's namespace.
+strimzi:
+  # The Kafka resource.
+  cluster: ""
+  # Whether its listener has TLS. The port is taken to be 9093 if so, else 9092: `brokers` overrides it.
+  tls: true
+  # A KafkaUser, and its authentication type: tls or scram-sha-512.
+  user: ""
+  authentication: tls
+
+msk:
+  # Supplies the brokers, the authentication and the name where they are not set.
+  clusterArn: ""
+  # An IAM role for the service account (IRSA). EKS Pod Identity needs none here.
+  roleArn: ""
+
+# ---- Prometheus, Alertmanager and Grafana. ----
+# Each is off by default. All but the PodMonitor serve any number of clusters: enable them in one release only.
+
+# The name of your kube-prometheus-stack release. Its Prometheus ignores resources without this `release` label.
+prometheusRelease: kube-prometheus-stack
+
+# Without it, the pods have prometheus.io/scrape annotations.
+podMonitor:
+  enabled: false
+  labels: {}
+  # The rules need a minute or less.
+  interval: 15s
+  # Further fields of the endpoint, such as relabelings or tlsConfig.
+  endpoint: {}
+
+prometheusRule:
+  enabled: false
+  labels: {}
+  # Where the links in alerts lead. Default: as in rules/rollcall.rules.yml.
+  runbooksUrl: ""
+  grafanaUrl: ""
+
+alertmanagerConfig:
+  enabled: false
+  labels: {}
+  # The operator confines an AlertmanagerConfig to alerts whose `namespace` label is its own namespace.
+  # So this must be the namespace on your Kafka alerts. The PrometheusRule gives rollcall's alerts the same.
+  # Default: the release's.
+  namespace: ""
+  # false holds nothing back: a trial.
+  inhibit: true
+  # Your own alerts' names, to add to the allow-lists of rules/alertmanager.yml.
+  alsoHold:
+    cluster: []
+    broker: []
+  # Each takes an AlertmanagerConfig receiver's fields, such as pagerdutyConfigs.
+  # One that is empty gets no route, which leaves its alerts to the routes that you have.
+  receivers:
+    pager: {}
+    ticket: {}
+
+# One ConfigMap each, for Grafana's dashboard sidecar.
+dashboards:
+  enabled: false
+  labels:
+    grafana_dashboard: "1"
+  annotations: {}
+  # Default: the release's.
+  namespace: ""
+
+# ---- The pods. ----
+
+daemon:
+  # false leaves only the rules, the AlertmanagerConfig and the dashboards, as sidecars need.
+  enabled: true
+
+replicas: 2
+
+image:
+  # No registry has this image: build it, and push it to yours or load it into the nodes.
+  repository: localhost/rollcall
+  # Default: the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# Without it, budgets, events and recordings last as long as the pod.
+# With it, the pods are a StatefulSet and each has a volume.
+persistence:
+  enabled: false
+  # The state directory keeps itself to about 300 MB.
+  size: 1Gi
+  storageClass: ""
+
+# Enough for 200,000 partitions: see docs/performance.md.
+# There is no CPU limit, since throttling would show as slow brokers.
+resources:
+  requests:
+    cpu: 20m
+    memory: 64Mi
+  limits:
+    memory: 192Mi
+
+podDisruptionBudget:
+  enabled: true
+  maxUnavailable: 1
+
+# Each gets the pods' selector, unless it has one.
+topologySpreadConstraints:
+  - topologyKey: topology.kubernetes.io/zone
+    maxSkew: 1
+    whenUnsatisfiable: ScheduleAnyway
+  - topologyKey: kubernetes.io/hostname
+    maxSkew: 1
+    whenUnsatisfiable: ScheduleAnyway
+nodeSelector: {}
+tolerations: []
+affinity: {}
+priorityClassName: ""
+podLabels: {}
+podAnnotations: {}
+
+# Where the platform assigns ids, as OpenShift does, set the three to null.
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  fsGroup: 65532
+  seccompProfile:
+    type: RuntimeDefault
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+
+serviceAccount:
+  create: true
+  # Default: the name of the release's other resources.
+  name: ""
+  annotations: {}
+
+# For what has no value above, such as ROLLCALL_OAUTH_CLIENT_SECRET from a Secret.
+extraEnv: []
+extraVolumes: []
+extraVolumeMounts: []
+
+# Default: the release's name, with "-rollcall" added unless it has that word.
+fullnameOverride: ""
