@@ -32,6 +32,7 @@ type evidence struct {
 	configs       configState
 	lags          lagState
 	handovers     handoverState
+	commits       commitState
 	disks         map[detector.BrokerID]*diskState
 	hidden        hiddenState
 }
@@ -87,6 +88,7 @@ func (c *Collector) startErrands() batch {
 	c.readDisks()
 	c.measureLags()
 	c.watchHandovers()
+	c.watchCommits()
 	return ev.started[earlier:]
 }
 
@@ -117,6 +119,7 @@ func (c *Collector) reportEvidence(o *detector.Observation) {
 	o.Disks, o.HiddenTopics = c.reportDisks(), len(ev.hidden.topics)
 	o.Lags, ev.lags.measured = ev.lags.measured, nil
 	o.Handovers, ev.handovers.measured = ev.handovers.measured, nil
+	o.StuckWrites, ev.commits.measured = ev.commits.measured, nil
 }
 
 // worthAsking is false for a while after a refusal.

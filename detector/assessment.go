@@ -108,8 +108,8 @@ type Cluster struct {
 	// Whole means that nothing is missing and every replica holder is listed.
 	Whole bool `json:"whole"`
 	// WritesSafe means that no partition is harmed, bar fragile ones that a
-	// restart explains and ignored ones, and that no broker that leads or is
-	// in an ISR is silent or cut off.
+	// restart explains and ignored ones, that no broker that leads or is in an
+	// ISR is silent or cut off, and that no write is known to be stuck.
 	WritesSafe bool `json:"writes_safe"`
 
 	Topics          int `json:"topics"`

@@ -96,6 +96,8 @@ func (d *Detector) unfitness(b *broker) string {
 		return "serves an outdated view of the cluster"
 	case b.behind():
 		return "is not in sync: " + backlog([]*broker{b})
+	case d.cannotCommit(b):
+		return "has writes that its followers are not copying"
 	default:
 		return ""
 	}

@@ -33,6 +33,7 @@ type cluster struct {
 	denied     map[detector.EvidenceKind]bool
 	msk        *detector.MSK
 	handovers  []detector.Handover
+	stuck      []detector.StuckWrite
 	clockStep  time.Duration
 	started    bool
 
@@ -189,10 +190,15 @@ func (c *cluster) observe() detector.Observation {
 		silent = silent || n.listed && n.outcome != detector.Answered
 	}
 
-	c.polled.Lags = nil
+	for i := range c.stuck {
+		c.stuck[i].Age += time.Second
+	}
+
+	c.polled.Lags, c.polled.StuckWrites = nil, nil
 	due := !c.started || c.urgent || silent || c.now.Sub(c.polledAt) >= c.poll
 	if due && !c.blind && c.anyAnswers() {
 		c.polled, c.polledAt, c.urgent = c.fetch(), c.now, false
+		c.polled.StuckWrites = slices.DeleteFunc(append([]detector.StuckWrite{}, c.stuck...), func(w detector.StuckWrite) bool { return w.Age < c.poll })
 	}
 	o := c.polled
 	o.At, o.First, o.MetadataAge = c.now, !c.started, c.now.Sub(c.polledAt)

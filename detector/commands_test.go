@@ -214,6 +214,12 @@ func (s *stage) actOnTopic(name string, w words) bool {
 			p.leader = p.isr[0]
 		},
 		"placement": func(t *topic) { t.config.Placement = w.placement() },
+		"stuck": func(*topic) {
+			s.stuck = append(s.stuck, detector.StuckWrite{Partition: detector.PartitionID{Topic: w.list[0]}, Leader: id(w.integer(w.option("leader", "")))})
+		},
+		"unstuck": func(*topic) {
+			s.stuck = slices.DeleteFunc(s.stuck, func(write detector.StuckWrite) bool { return write.Partition.Topic == w.list[0] })
+		},
 		"handover": func(*topic) {
 			s.handovers = append(s.handovers, detector.Handover{
 				Partition: detector.PartitionID{Topic: w.list[0]}, To: id(w.integer(w.option("to", ""))),

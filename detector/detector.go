@@ -63,6 +63,7 @@ func (d *Detector) Step(observed Observation) *Assessment {
 		d.followBrokers()
 		d.weighHarm()
 		d.noteHandovers()
+		d.noteStuckWrites()
 	}
 
 	a := d.judge()

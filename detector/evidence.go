@@ -138,3 +138,12 @@ type MSK struct {
 
 func (m *MSK) healing() bool    { return m != nil && m.State == "HEALING" }
 func (m *MSK) restarting() bool { return m != nil && m.RestartsBrokers }
+
+// A StuckWrite is a record that a leader has held for some seconds without
+// committing it, though every broker in the ISR answers.
+type StuckWrite struct {
+	Partition PartitionID
+	Leader    BrokerID
+	// Age is how long it is known to have waited.
+	Age time.Duration
+}

@@ -64,10 +64,14 @@ func (d *Detector) noteSoundTopics() {
 		if y.Sound {
 			continue
 		}
-		_, isHarmed := slices.BinarySearchFunc(d.census.harms, name, func(h harmed, name string) int { return cmp.Compare(h.topic, name) })
 		topic := d.metadata.topic(name)
-		d.Churn.Young[name] = youth{Born: y.Born, Sound: !isHarmed && topic != nil && topic.Len() > 0}
+		d.Churn.Young[name] = youth{Born: y.Born, Sound: !d.census.harmsTopic(name) && topic != nil && topic.Len() > 0}
 	}
+}
+
+func (c *census) harmsTopic(name string) bool {
+	_, found := slices.BinarySearchFunc(c.harms, name, func(h harmed, name string) int { return cmp.Compare(h.topic, name) })
+	return found
 }
 
 func (m *damage) add(h harmed) {
@@ -107,11 +111,13 @@ func (r *harmReport) keepWorst() {
 	})
 }
 
-// writesSafe also doubts a broker that has stopped working but keeps its place:
+func (d *Detector) writesSafe() bool { return d.Stuck == nil && !d.writesVisiblyAtRisk() }
+
+// writesVisiblyAtRisk also doubts a broker that has stopped working but keeps its place:
 // writes wait for it until the cluster drops it.
-func (d *Detector) writesSafe() bool {
-	return d.harm.offline.partitions+d.harm.underMinISR.partitions == 0 &&
-		!slices.ContainsFunc(d.Brokers, func(b *broker) bool {
+func (d *Detector) writesVisiblyAtRisk() bool {
+	return d.harm.offline.partitions+d.harm.underMinISR.partitions > 0 ||
+		slices.ContainsFunc(d.Brokers, func(b *broker) bool {
 			return d.cutOff(b) || d.silent(b) && b.tally.Shared+b.tally.Led > 0
 		})
 }

@@ -63,6 +63,9 @@ type Observation struct {
 	// in which it was measured. Lags holds a whole sweep or nothing.
 	Lags      []Lag
 	Handovers []Handover
+	// StuckWrites is not carried over either. It is in order of partition, nil
+	// in a round without a sweep, and empty when a sweep found none.
+	StuckWrites []StuckWrite
 }
 
 // A Probe is the standing result of asking one broker for ApiVersions.

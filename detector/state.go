@@ -36,6 +36,7 @@ type state struct {
 	Confirming  map[Reason]confirmation `json:"confirming"`
 	Crashes     crashes                 `json:"crashes,omitzero"`
 	DataLoss    *dataLoss               `json:"data_loss,omitempty"`
+	Stuck       *stuck                  `json:"stuck,omitempty"`
 	Incident    *incident               `json:"incident,omitempty"`
 	LingerUntil time.Time               `json:"linger_until,omitzero"`
 

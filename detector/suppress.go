@@ -49,6 +49,9 @@ func (d *Detector) doubt() string {
 	if len(doubtful) > 0 {
 		return subject(doubtful, "has", "have") + " been out of touch for over " + span(doubtAfter)
 	}
+	if d.Stuck != nil && d.Stuck.Proven {
+		return "acks=all writes to " + names(d.brokersNamed(d.Stuck.Leaders)) + " have been stuck for " + span(d.age(d.Stuck.Since))
+	}
 	return ""
 }
 

@@ -86,6 +86,7 @@ type round struct {
 	HiddenTopics int           `json:"hidden_topics,omitempty"`
 	Lags         []lag         `json:"lags,omitzero"`
 	Handovers    []handover    `json:"handovers,omitzero"`
+	StuckWrites  []stuckWrite  `json:"stuck_writes,omitzero"`
 
 	Zone          *change[string]         `json:"zone,omitempty"`
 	Metadata      *change[*metadata]      `json:"metadata,omitempty"`
@@ -134,6 +135,12 @@ type handover struct {
 	To        detector.BrokerID `json:"to"`
 	Committed int64             `json:"committed"`
 	Inherited int64             `json:"inherited"`
+}
+
+type stuckWrite struct {
+	partitionID
+	Leader detector.BrokerID `json:"leader"`
+	Age    time.Duration     `json:"age"`
 }
 
 type metadata struct {

@@ -86,7 +86,7 @@ func (l *leadIn) write(p Part) *Writer {
 // superseded is roughly the memory that last holds and now does not.
 func superseded(last, now *detector.Observation) int {
 	const entryBytes = 64
-	entries := len(last.Probes) + len(last.Lags) + len(last.Handovers)
+	entries := len(last.Probes) + len(last.Lags) + len(last.Handovers) + len(last.StuckWrites)
 	if last.Configs != now.Configs {
 		entries += len(configsOf(last.Configs))
 	}

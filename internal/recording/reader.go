@@ -143,6 +143,9 @@ func (d *decoder) load(o *detector.Observation, r *round) {
 			From:      h.From, To: h.To, Committed: h.Committed, Inherited: h.Inherited,
 		}
 	})
+	o.StuckWrites = convert(r.StuckWrites, func(w stuckWrite) detector.StuckWrite {
+		return detector.StuckWrite{Partition: detector.PartitionID(w.partitionID), Leader: w.Leader, Age: w.Age}
+	})
 
 	replace(&o.Metadata, r.Metadata, d.loadMetadata)
 	replace(&o.Quorum, r.Quorum, loadQuorum)

@@ -117,6 +117,9 @@ func storeRound(o, last *detector.Observation) *round {
 		Handovers: convert(o.Handovers, func(h detector.Handover) handover {
 			return handover{partitionID(h.Partition), h.From, h.To, h.Committed, h.Inherited}
 		}),
+		StuckWrites: convert(o.StuckWrites, func(w detector.StuckWrite) stuckWrite {
+			return stuckWrite{partitionID(w.Partition), w.Leader, w.Age}
+		}),
 
 		Metadata:      replaced(o.Metadata, last.Metadata, storeMetadata),
 		Quorum:        replaced(o.Quorum, last.Quorum, storeQuorum),

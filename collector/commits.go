@@ -1,0 +1,133 @@
+package collector
+
+import (
+	"context"
+	"math"
+	"slices"
+	"time"
+
+	"rollcall/detector"
+)
+
+const (
+	// commitSample is about how many partitions of one leader a sweep asks about.
+	commitSample = 100
+	// commitAftermath is how long sweeps go on once all is well. It covers the default linger.
+	commitAftermath = 30 * time.Minute
+	// commitInterval is the least time between sweeps: a record that waits less is not stuck.
+	commitInterval = 5 * time.Second
+)
+
+// When a leader's followers stop fetching, acks=all writes fail at once, and
+// Metadata shows nothing for 30 to 45 seconds. So in and after a restart, we
+// note where a leader's log ends, and see whether that is committed by the next sweep.
+type commitState struct {
+	errand
+	disturbedAt time.Time
+	// draw moves the sample on, so that it finds the partitions that take writes.
+	draw uint32
+	// open is nil before the first sweep.
+	open     map[detector.PartitionID]openWrite
+	measured []detector.StuckWrite
+}
+
+// An openWrite is the end of a leader's log, which was not yet committed when it was seen.
+type openWrite struct {
+	epoch int32
+	end   int64
+	seen  time.Time
+}
+
+type commitPlan struct {
+	queries queries
+	leaders map[*endpoint]detector.BrokerID
+}
+
+func (c *Collector) watchCommits() {
+	s := &c.evidence.commits
+	if len(c.view.catalog.Behind) > 0 || slices.ContainsFunc(c.members, func(m *member) bool { return !m.silentSince.IsZero() }) {
+		s.disturbedAt = time.Now()
+	}
+	if time.Since(s.disturbedAt) > commitAftermath {
+		s.open = nil
+		return
+	}
+	if !s.due(max(c.config.PollInterval, commitInterval)) || !c.evidence.worthAsking(detector.EvidenceOffsets) {
+		return
+	}
+	plan := c.planCommits()
+	c.run(&s.errand, 2*offsetsTimeout, func(ctx context.Context) func() {
+		ends := askEach(ctx, plan.queries, listOffsets(asDebugger))
+		between := time.Now()
+		committed := askEach(ctx, plan.queries, listOffsets(asConsumer))
+		return func() {
+			s.record(plan, ends, committed, between)
+			c.noteOffsetAccess(ends)
+		}
+	})
+}
+
+// planCommits takes the open writes, and a new sample. It leaves out whatever
+// waits for a broker that does not answer: the probes have that in hand.
+func (c *Collector) planCommits() commitPlan {
+	// Steps of the golden ratio spread evenly, and keep time with no pattern of assignment.
+	const goldenRatio = 0x9E3779B9
+	s, serving := &c.evidence.commits, c.servingEndpoints()
+	total := 1
+	for _, entry := range c.view.catalog.Entries {
+		total += entry.Len()
+	}
+	share := min(float64(commitSample*len(serving))/float64(total), 1) * math.MaxUint32
+	topicsOpen := map[string]bool{}
+	for id := range s.open {
+		topicsOpen[id.Topic] = true
+	}
+	absent := func(id detector.BrokerID) bool { return serving[id] == nil }
+
+	plan := commitPlan{queries{}, map[*endpoint]detector.BrokerID{}}
+	drawn := map[*endpoint]int{}
+	for _, entry := range c.view.catalog.Entries {
+		anyOpen := topicsOpen[entry.Name]
+		for p := range entry.Partitions() {
+			s.draw += goldenRatio
+			id := detector.PartitionID{Topic: entry.Name, Index: p.Index}
+			open := anyOpen && s.open[id] != openWrite{}
+			if !open && s.draw > uint32(share) || len(p.ISR) < 2 || absent(p.Leader) || slices.ContainsFunc(p.ISR, absent) {
+				continue
+			}
+			leader := serving[p.Leader]
+			if drawn[leader]++; drawn[leader] <= 4*commitSample {
+				plan.queries[leader] = append(plan.queries[leader], query{PartitionID: id, leaderEpoch: p.LeaderEpoch})
+				plan.leaders[leader] = p.Leader
+			}
+		}
+	}
+	return plan
+}
+
+func (s *commitState) record(plan commitPlan, ends, committed map[*endpoint]*offsets, now time.Time) {
+	earlier, stuck := s.open, []detector.StuckWrite{}
+	s.open = map[detector.PartitionID]openWrite{}
+	complete := earlier != nil
+	for e, list := range plan.queries {
+		for _, q := range list {
+			end, ok := ends[e].of[q.PartitionID]
+			watermark, alsoOK := committed[e].of[q.PartitionID]
+			switch w, open := earlier[q.PartitionID]; {
+			case !ok || !alsoOK:
+				if open {
+					s.open[q.PartitionID], complete = w, false
+				}
+			case open && w.epoch == q.leaderEpoch && watermark < w.end && w.end <= end:
+				s.open[q.PartitionID] = w
+				stuck = append(stuck, detector.StuckWrite{Partition: q.PartitionID, Leader: plan.leaders[e], Age: age(now, w.seen)})
+			case watermark < end:
+				s.open[q.PartitionID] = openWrite{q.leaderEpoch, end, now}
+			}
+		}
+	}
+	if complete || len(stuck) > 0 {
+		slices.SortFunc(stuck, func(a, b detector.StuckWrite) int { return comparePartitions(a.Partition, b.Partition) })
+		s.measured = stuck
+	}
+}

@@ -1,0 +1,79 @@
+package collector_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"rollcall/detector"
+	"rollcall/internal/sim"
+)
+
+func (r *rig) nextCommitSweep() []detector.StuckWrite {
+	r.Helper()
+	r.within(5, "a sweep", func() bool { return r.o.StuckWrites != nil })
+	return r.o.StuckWrites
+}
+
+func TestStuckWritesAreSeenBeforeMetadataShowsThem(t *testing.T) {
+	inBothModes(t, func(r *rig) {
+		r.Do(func(c *sim.Cluster) { c.Stop(3) })
+		r.rounds(20, func() { r.must(len(r.o.StuckWrites) == 0, "nothing stuck in a clean stop") })
+		r.Do(func(c *sim.Cluster) { c.StallFetcher(2) })
+		r.within(11, "stuck writes", func() bool { return len(r.o.StuckWrites) > 0 })
+		r.Do(func(c *sim.Cluster) {
+			unwritable, _ := c.Unwritable()
+			r.must(len(r.o.StuckWrites) == unwritable, "each that is stuck, and no other")
+		})
+		w := r.nextCommitSweep()[0]
+		r.must(w.Leader == 1 && w.Age.Round(time.Second) == 2*poll, "the leader, and an age that adds up")
+
+		r.Do(func(c *sim.Cluster) { c.ResumeFetcher(2) })
+		r.must(len(r.nextCommitSweep()) == 0, "none once the follower fetches")
+	})
+}
+
+func TestWritesThatWaitForASilentBrokerAreLeftToTheProbes(t *testing.T) {
+	inBothModes(t, func(r *rig) {
+		r.rounds(5)
+		r.Do(func(c *sim.Cluster) { c.Kill(2) })
+		r.rounds(30, func() { r.must(len(r.o.StuckWrites) == 0, "none") })
+	})
+}
+
+func TestCommitsAreWatchedOnlyInAndAfterADisturbance(t *testing.T) {
+	simulate(t, kraft(), func(r *rig) {
+		asked := func() int { return len(r.callsDuring(isKey(kmsg.ListOffsets), func() { r.rounds(10) })) }
+		r.rounds(10)
+		r.must(asked() == 0, "no request to a cluster at peace")
+		r.Do(func(c *sim.Cluster) { c.Stop(3); c.Start(3) })
+		r.rounds(60)
+		time.Sleep(25 * time.Minute)
+		r.must(asked() == 2*2*3, "two requests a broker and poll, for the linger")
+		time.Sleep(5 * time.Minute)
+		r.must(asked() == 0, "none after it")
+	})
+}
+
+func TestSampleFindsTheFewBusyPartitionsOfALargeCluster(t *testing.T) {
+	topics := sim.Topics(3000)
+	for i := range topics {
+		topics[i].Idle = i != 41
+	}
+	simulate(t, sim.Spec{Topics: topics}, func(r *rig) {
+		r.Do(func(c *sim.Cluster) { c.Stop(3) })
+		r.rounds(10)
+		r.Do(func(c *sim.Cluster) { c.StallFetcher(2) })
+		calls := r.callsDuring(isKey(kmsg.ListOffsets), func() {
+			r.within(16, "stuck writes", func() bool { return len(r.o.StuckWrites) > 0 })
+		})
+		for _, c := range calls {
+			partitions := 0
+			for _, topic := range c.Request.(*kmsg.ListOffsetsRequest).Topics {
+				partitions += len(topic.Partitions)
+			}
+			r.must(partitions < 200, "a sample")
+		}
+	})
+}
