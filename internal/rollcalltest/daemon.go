@@ -28,6 +28,8 @@ type Daemon struct {
 	Addr string
 	// Settings are read at each Start.
 	Settings Settings
+	// ScrapeInterval is too. A test that asserts nothing on the timeline saves CPU with a longer one.
+	ScrapeInterval time.Duration
 
 	process      *testtool.Process
 	client       *http.Client
@@ -51,7 +53,8 @@ func New(t testing.TB, settings Settings) *Daemon {
 	t.Helper()
 	testtool.SkipShort(t)
 	d := &Daemon{
-		Addr: cmp.Or(settings["ROLLCALL_LISTEN"], testtool.Addr(t)), Settings: Settings{}, stopScraping: func() {},
+		Addr: cmp.Or(settings["ROLLCALL_LISTEN"], testtool.Addr(t)), Settings: Settings{},
+		ScrapeInterval: scrapeInterval, stopScraping: func() {},
 		client: &http.Client{Timeout: scrapeTimeout, Transport: &http.Transport{DisableCompression: true}},
 	}
 	maps.Copy(d.Settings, settings)
@@ -173,8 +176,9 @@ func (d *Daemon) startScraping() time.Time {
 		cancel()
 		scraper.Wait()
 	}
+	ticks := time.Tick(d.ScrapeInterval)
 	scraper.Go(func() {
-		for ticks := time.Tick(scrapeInterval); ; d.record() {
+		for ; ; d.record() {
 			select {
 			case <-ctx.Done():
 				return
