@@ -14,8 +14,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/smithy-go/logging"
-	"github.com/twmb/franz-go/pkg/sasl"
-	mskiam "github.com/twmb/franz-go/pkg/sasl/aws"
 )
 
 const (
@@ -62,18 +60,4 @@ func (r awsRecipe) load(defaultRegion string) (aws.Config, error) {
 		cfg.Credentials = aws.NewCredentialsCache(stscreds.NewAssumeRoleProvider(sts.NewFromConfig(cfg), r.role, named, hour), early)
 	}
 	return cfg, nil
-}
-
-func iamMechanism(r awsRecipe, defaultRegion string) (sasl.Mechanism, error) {
-	cfg, err := r.load(defaultRegion)
-	if err != nil {
-		return nil, err
-	}
-	return mskiam.ManagedStreamingIAM(func(ctx context.Context) (mskiam.Auth, error) {
-		c, err := cfg.Credentials.Retrieve(ctx)
-		if err != nil {
-			return mskiam.Auth{}, fmt.Errorf("no AWS credentials (%w): give rollcall a role, or set AWS_PROFILE or AWS_ACCESS_KEY_ID", err)
-		}
-		return mskiam.Auth{AccessKey: c.AccessKeyID, SecretKey: c.SecretAccessKey, SessionToken: c.SessionToken, UserAgent: "rollcall"}, nil
-	}), nil
 }

@@ -21,7 +21,7 @@ type Options struct {
 	Logger zerolog.Logger
 	// Network replaces TCP.
 	Network func(ctx context.Context, network, address string) (net.Conn, error)
-	// AWSRegion serves where the AWS configuration names none.
+	// AWSRegion is the cluster's, if that is known.
 	AWSRegion string
 }
 
@@ -50,8 +50,10 @@ func New(s Settings, o Options) (*Dialer, error) {
 
 // A Session is an authenticated connection to a broker.
 type Session struct {
-	Conn    net.Conn
-	Expires time.Time // zero if it never does
+	Conn net.Conn
+	// Lifetime and Expires are zero if the broker never ends the session.
+	Lifetime time.Duration
+	Expires  time.Time
 	// TLS is nil without TLS, and Certificate without mutual TLS.
 	TLS         *tls.ConnectionState
 	Certificate *tls.Certificate
@@ -121,8 +123,9 @@ type attempt struct {
 	kafka     *wire.Conn
 }
 
-// another prepares a second connection, to learn why the first failed.
+// another gives up a connection that failed, and prepares a second to learn why.
 func (a *attempt) another(p *profile) *attempt {
+	a.close()
 	return &attempt{dialer: a.dialer, profile: cmp.Or(p, a.profile), address: a.address}
 }
 

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"strconv"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -14,11 +16,16 @@ import (
 // maxFileSize is twenty times the size of a system's whole CA bundle.
 const maxFileSize = 4 << 20
 
+var errTooLarge = fmt.Errorf("it is larger than %d MiB", maxFileSize>>20)
+
 // An input is a setting's value, given in place or as a file.
 type input struct {
 	setting string // what the user calls it
 	path    string
 	content Secret
+	// isSecret is set when the whole content is one password or token.
+	isSecret       bool
+	takesDirectory bool
 }
 
 func inline[T ~string](setting string, content T) input {
@@ -35,6 +42,12 @@ func file(setting, path string) input {
 	return input{setting: setting, path: path}
 }
 
+func secretFile(setting, path string) input {
+	in := file(setting, path)
+	in.isSecret = in.given()
+	return in
+}
+
 func (in input) given() bool { return in.setting != "" }
 
 func (in input) String() string {
@@ -49,18 +62,27 @@ func (in *input) read() error {
 	if in.path == "" {
 		return nil
 	}
-	if strings.Contains(in.path, "-----BEGIN") {
+	if strings.Contains(in.path, "-----BEGIN") || strings.Contains(in.path, "\n") {
 		return fmt.Errorf("%s takes the path of a file, not its content", in.setting)
 	}
-	content, err := readFile(in.path)
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
+	read := readFile
+	if info, err := os.Stat(in.path); in.takesDirectory && err == nil && info.IsDir() {
+		read = readCertificates
 	}
+	content, err := read(in.path)
 	if err != nil {
-		return fmt.Errorf("%s: cannot read %q: %w", in.setting, in.path, err)
+		return fmt.Errorf("%s: cannot read %s: %w", in.setting, in.shownPath(), withoutPath(err))
 	}
 	in.content = Secret(content)
 	return nil
+}
+
+// shownPath leaves out what may be the secret itself, given in place of its file.
+func (in input) shownPath() string {
+	if in.isSecret && !filepath.IsAbs(in.path) {
+		return "the file that it names"
+	}
+	return strconv.Quote(in.path)
 }
 
 func readFile(path string) ([]byte, error) {
@@ -71,11 +93,44 @@ func readFile(path string) ([]byte, error) {
 	case !info.Mode().IsRegular(): // a pipe could not be read again, and might block
 		return nil, errors.New("it is not a regular file")
 	case info.Size() > maxFileSize:
-		return nil, fmt.Errorf("it is larger than %d MiB", maxFileSize>>20)
+		return nil, errTooLarge
 	case info.Size() == 0:
 		return nil, errors.New("it is empty")
 	}
 	return os.ReadFile(path)
+}
+
+// readCertificates joins a directory's PEM files. While Strimzi replaces a CA,
+// its Secret holds the old one under a name that cannot be known ahead.
+func readCertificates(dir string) ([]byte, error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	var joined []byte
+	for _, entry := range entries {
+		if extension := filepath.Ext(entry.Name()); extension != ".crt" && extension != ".pem" {
+			continue
+		}
+		content, err := readFile(filepath.Join(dir, entry.Name()))
+		if err != nil {
+			return nil, fmt.Errorf("%q: %w", entry.Name(), withoutPath(err))
+		}
+		if joined = append(joined, content...); len(joined) > maxFileSize {
+			return nil, errTooLarge
+		}
+	}
+	if joined == nil {
+		return nil, errors.New("it holds no .crt or .pem file")
+	}
+	return joined, nil
+}
+
+func withoutPath(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err
+	}
+	return err
 }
 
 // text decodes the content by its byte order mark, or else with fallback.

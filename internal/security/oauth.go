@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -35,8 +36,8 @@ func oauthMechanism(r oauthRecipe, authorities []*x509.Certificate) (sasl.Mechan
 		return nil, "", err
 	}
 	if r.token.given() {
-		token, err := r.token.secret()
-		return oauth.Auth{Token: strings.TrimSpace(string(token)), Extensions: extensions}.AsMechanism(), token, err
+		token, err := readToken(r.token)
+		return oauth.Auth{Token: string(token), Extensions: extensions}.AsMechanism(), token, err
 	}
 	source, err := newTokenSource(r, authorities)
 	if err != nil {
@@ -48,11 +49,23 @@ func oauthMechanism(r oauthRecipe, authorities []*x509.Certificate) (sasl.Mechan
 	}), Secret(source.config.ClientSecret), nil
 }
 
+// bearerToken is the syntax of RFC 6750.
+var bearerToken = regexp.MustCompile(`^[\w.~+/-]+=*$`)
+
+func readToken(in input) (Secret, error) {
+	content, err := in.secret()
+	token := strings.TrimSpace(string(content))
+	if err == nil && !bearerToken.MatchString(token) {
+		return "", fmt.Errorf("%v should hold the access token alone, on one line, without quotes, JSON or the word Bearer", in)
+	}
+	return Secret(token), err
+}
+
 func parseExtensions(list string) (map[string]string, error) {
 	extensions := map[string]string{}
 	for pair := range strings.FieldsFuncSeq(list, func(r rune) bool { return r == ',' }) {
 		name, value, ok := strings.Cut(pair, "=")
-		if !ok {
+		if !ok || strings.TrimSpace(name) == "" {
 			return nil, errors.New("ROLLCALL_OAUTH_EXTENSIONS takes name=value,name=value")
 		}
 		extensions[strings.TrimSpace(name)] = strings.TrimSpace(value)

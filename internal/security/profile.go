@@ -4,6 +4,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/sasl"
@@ -63,6 +64,9 @@ func passwordMechanism(m Mechanism, user userRecipe) (sasl.Mechanism, Secret, er
 	}
 }
 
+// tokenLike is longer than any word or name, and shorter than a JWT or an AWS session token.
+var tokenLike = regexp.MustCompile(`[\w.~+/=%-]{120,}`)
+
 // quote makes a peer's words fit to show. A short secret is left: striking it
 // from ordinary words would only give it away.
 func (p *profile) quote(text string) string {
@@ -70,7 +74,7 @@ func (p *profile) quote(text string) string {
 	if len(p.secret) >= shortest {
 		text = strings.ReplaceAll(text, string(p.secret), hidden)
 	}
-	return OneLine(text)
+	return OneLine(tokenLike.ReplaceAllString(text, hidden))
 }
 
 // who names the identity that SASL presents.

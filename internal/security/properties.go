@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -32,10 +33,12 @@ func readProperties(in input) (recipe, error) {
 	return r, nil
 }
 
+// lineEnd is there because the library knows only LF after the backslash that continues a line.
+var lineEnd = regexp.MustCompile(`[ \t]*(?:\r\n?|\n)`)
+
 func parseProperties(text string) (recipe, error) {
 	loader := properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}
-	// The library knows only LF after the backslash that continues a line.
-	loaded, err := loader.LoadBytes([]byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text) + "\n"))
+	loaded, err := loader.LoadBytes([]byte(lineEnd.ReplaceAllString(text, "\n") + "\n"))
 	if err != nil {
 		return recipe{}, errors.New(`it is not a Java properties file; look for a line without a key, or a \u that should be \\u`)
 	}
@@ -51,7 +54,7 @@ func parseProperties(text string) (recipe, error) {
 	if _, ok := loaded.Get("config.providers"); ok {
 		for _, key := range slices.Sorted(maps.Keys(p)) {
 			if strings.Contains(p[key], "${") {
-				return recipe{}, fmt.Errorf("%s uses a config provider, which rollcall does not run: give the value itself", key)
+				return recipe{}, fmt.Errorf("%s uses a config provider, which rollcall does not run: give the value itself", OneLine(key))
 			}
 		}
 	}

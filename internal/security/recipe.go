@@ -94,6 +94,7 @@ func (r *recipe) overrideTLS(s Settings) {
 	c := &r.certs
 	if s.TLSCAFile != "" {
 		c.trust, c.trustPassword = file("ROLLCALL_TLS_CA_FILE", s.TLSCAFile), ""
+		c.trust.takesDirectory = true
 	}
 	if s.TLSCertFile != "" {
 		c.cert, c.key = file("ROLLCALL_TLS_CERT_FILE", s.TLSCertFile), file("ROLLCALL_TLS_KEY_FILE", s.TLSKeyFile)
@@ -107,14 +108,14 @@ func (r *recipe) overrideTLS(s Settings) {
 func (r *recipe) overrideSASL(s Settings) {
 	u, o := &r.user, &r.oauth
 	u.name = cmp.Or(s.Username, u.name)
-	u.password = cmp.Or(inline("ROLLCALL_SASL_PASSWORD", s.Password), file("ROLLCALL_SASL_PASSWORD_FILE", s.PasswordFile), u.password)
+	u.password = cmp.Or(inline("ROLLCALL_SASL_PASSWORD", s.Password), secretFile("ROLLCALL_SASL_PASSWORD_FILE", s.PasswordFile), u.password)
 	if s.OAuthTokenFile != "" || s.OAuthTokenURL != "" {
-		o.token, o.url = file("ROLLCALL_OAUTH_TOKEN_FILE", s.OAuthTokenFile), s.OAuthTokenURL
+		o.token, o.url = secretFile("ROLLCALL_OAUTH_TOKEN_FILE", s.OAuthTokenFile), s.OAuthTokenURL
 		r.mechanism = OAuthBearer
 	}
 	o.clientID = cmp.Or(s.OAuthClientID, o.clientID)
 	o.clientSecret = cmp.Or(inline("ROLLCALL_OAUTH_CLIENT_SECRET", s.OAuthClientSecret),
-		file("ROLLCALL_OAUTH_CLIENT_SECRET_FILE", s.OAuthClientSecretFile), o.clientSecret)
+		secretFile("ROLLCALL_OAUTH_CLIENT_SECRET_FILE", s.OAuthClientSecretFile), o.clientSecret)
 	o.scope = cmp.Or(s.OAuthScope, o.scope)
 	o.extensions = cmp.Or(s.OAuthExtensions, o.extensions)
 	r.aws.role = cmp.Or(s.AWSRoleARN, r.aws.role)

@@ -72,19 +72,19 @@ func (a *attempt) authenticate(ctx context.Context) error {
 				a.address, a.session.Mechanism, a.profile.quote(err.Error()))
 		}
 		if done {
-			a.session.Expires = expiry(sent, answer.SessionLifetimeMillis)
+			a.session.limit(sent, answer.SessionLifetimeMillis)
 			return nil
 		}
 	}
 	return fmt.Errorf("%w: SASL does not end", wire.ErrProtocol)
 }
 
-func expiry(start time.Time, lifetimeMillis int64) time.Time {
+func (s *Session) limit(start time.Time, lifetimeMillis int64) {
 	const longest = 365 * 24 * time.Hour // a broker may name a lifetime that overflows a Duration
-	if lifetimeMillis <= 0 {
-		return time.Time{}
+	if lifetimeMillis > 0 {
+		s.Lifetime = time.Duration(min(lifetimeMillis, longest.Milliseconds())) * time.Millisecond
+		s.Expires = start.Add(s.Lifetime)
 	}
-	return start.Add(time.Duration(min(lifetimeMillis, longest.Milliseconds())) * time.Millisecond)
 }
 
 // checkOpen proves that a listener needs no SASL. One that does answers
@@ -123,11 +123,7 @@ func (a *attempt) adviseMechanism(offered []string) string {
 }
 
 func (a *attempt) noCredentials(err error) error {
-	text := a.profile.quote(err.Error())
-	if strings.HasPrefix(text, "cannot determine the region") {
-		text += ": set AWS_REGION"
-	}
-	return a.fail(detector.CauseSASL, err, "cannot log in to %s with %s: %s", a.address, a.session.Mechanism, text)
+	return a.fail(detector.CauseSASL, err, "cannot log in to %s with %s: %s", a.address, a.session.Mechanism, a.profile.quote(err.Error()))
 }
 
 func (a *attempt) refusal(answer *kmsg.SASLAuthenticateResponse) error {
@@ -142,6 +138,8 @@ func (a *attempt) refusal(answer *kmsg.SASLAuthenticateResponse) error {
 		fix = "other clients have used up the broker's IAM connection rate; rollcall slows down and tries again"
 	case m == AWSMSKIAM && strings.Contains(said, "Session too short"):
 		fix = "the AWS credentials are about to expire; renew them at their source"
+	case m == AWSMSKIAM && regionIn(a.address) == "":
+		fix = "allow it kafka-cluster:Connect on the cluster, and name the cluster's region in ROLLCALL_MSK_CLUSTER_ARN or AWS_REGION"
 	case m == AWSMSKIAM:
 		fix = "allow it kafka-cluster:Connect on the cluster"
 	case m == OAuthBearer:

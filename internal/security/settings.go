@@ -15,7 +15,7 @@ type Settings struct {
 	ClientProperties string `env:"ROLLCALL_CLIENT_PROPERTIES" help:"A client.properties file, as Kafka's own tools take it."`
 
 	TLS           Switch `env:"ROLLCALL_TLS" help:"Use TLS. Any other TLS setting implies it."`
-	TLSCAFile     string `env:"ROLLCALL_TLS_CA_FILE" help:"The CAs to trust, in place of the system's."`
+	TLSCAFile     string `env:"ROLLCALL_TLS_CA_FILE" help:"The CAs to trust, in place of the system's: a file, or a directory of .crt and .pem files."`
 	TLSCertFile   string `env:"ROLLCALL_TLS_CERT_FILE" help:"The client certificate, for mutual TLS."`
 	TLSKeyFile    string `env:"ROLLCALL_TLS_KEY_FILE" help:"Its key, unless the certificate's file holds it."`
 	TLSKeyPass    Secret `env:"ROLLCALL_TLS_KEY_PASSWORD" verbatim:"true" help:"The password of an encrypted key or key store."`

@@ -47,7 +47,7 @@ func openStore(in input, l lock) (store, error) {
 	case bytes.HasPrefix(data, []byte(derSequence)):
 		s, err = openDER(data, l)
 	default:
-		err = errors.New("it is not PEM, PKCS12 or JKS")
+		err = errors.New("it is not PEM, PKCS12 or JKS; convert another Java store with: keytool -importkeystore -srckeystore OLD -destkeystore NEW -deststoretype PKCS12")
 	}
 	if err != nil {
 		return store{}, fmt.Errorf("%v: %w", in, err)
@@ -55,8 +55,8 @@ func openStore(in input, l lock) (store, error) {
 	return s, nil
 }
 
-// pemBlock takes any white space for a line break. A properties file joins
-// continued lines into one, which encoding/pem would not read.
+// pemBlock needs no line breaks. A properties file joins continued lines into
+// one, and JSON spells the breaks out; encoding/pem would read neither.
 var pemBlock = regexp.MustCompile(`(?s)-----BEGIN ([A-Z0-9 ]+)-----(.*?)-----END [A-Z0-9 ]+-----`)
 
 func openPEM(text string, l lock) (store, error) {
@@ -74,7 +74,7 @@ func openPEM(text string, l lock) (store, error) {
 		if strings.Contains(body, "Proc-Type:") {
 			return store{}, errors.New("the key has legacy encryption; convert it with: openssl pkcs8 -topk8 -in OLD -out NEW")
 		}
-		der, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(body), ""))
+		der, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(strings.ReplaceAll(body, `\n`, " ")), ""))
 		switch {
 		case err != nil:
 			err = fmt.Errorf("its %s block is damaged", kind)
@@ -97,16 +97,22 @@ func parseKey(kind string, der []byte, password Secret) (crypto.PrivateKey, erro
 	case "EC PRIVATE KEY":
 		return x509.ParseECPrivateKey(der)
 	case "ENCRYPTED PRIVATE KEY":
-		if password == "" {
-			return nil, errors.New("the key is encrypted: set ROLLCALL_TLS_KEY_PASSWORD or ssl.key.password")
-		}
-		key, err := pkcs8.ParsePKCS8PrivateKey(der, []byte(password))
-		if err != nil {
-			return nil, errors.New("cannot decrypt the key: check its password, or convert an old cipher with: openssl pkcs8 -topk8 -v2 aes256 -in OLD -out NEW")
-		}
-		return key, nil
+		return decryptKey(der, password)
 	}
 	return x509.ParsePKCS8PrivateKey(der)
+}
+
+func decryptKey(der []byte, password Secret) (key crypto.PrivateKey, err error) {
+	if password == "" {
+		return nil, errors.New("the key is encrypted: set ROLLCALL_TLS_KEY_PASSWORD or ssl.key.password")
+	}
+	defer func() {
+		// The library panics on ciphertext that does not fill its blocks.
+		if recover() != nil || err != nil {
+			key, err = nil, errors.New("cannot decrypt the key: check its password, or convert an old cipher with: openssl pkcs8 -topk8 -v2 aes256 -in OLD -out NEW")
+		}
+	}()
+	return pkcs8.ParsePKCS8PrivateKey(der, []byte(password))
 }
 
 func (s *store) addCert(der []byte) error {

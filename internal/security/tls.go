@@ -93,7 +93,7 @@ func (a *tlsAttempt) config(host string) *tls.Config {
 	return &tls.Config{
 		ServerName: name,
 		// verify takes the place of the standard check, which cannot leave out the name.
-		InsecureSkipVerify: true, //nolint:gosec // as above
+		InsecureSkipVerify: true,
 		VerifyConnection:   func(state tls.ConnectionState) error { return a.verify(state.PeerCertificates, name) },
 		GetClientCertificate: func(request *tls.CertificateRequestInfo) (*tls.Certificate, error) {
 			a.request = request
