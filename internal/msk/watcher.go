@@ -72,7 +72,7 @@ func (w *Watcher) Run(ctx context.Context) {
 			pause *= 2
 		}
 		select {
-		case <-time.After(pause - rand.N(pause/5)): //nolint:gosec // jitter, so that instances drift apart
+		case <-time.After(pause - rand.N(pause/5)): // jitter, so that instances drift apart
 		case <-ctx.Done():
 		}
 	}
