@@ -22,6 +22,7 @@ func commands() []command {
 		{name: "status", args: "[--json]", summary: "Take one look, and put it into words.", run: status},
 		{name: "check", args: "[FLAGS]", summary: "May I restart this broker now? Exit 0 yes, 1 no, 2 cannot tell.", run: checkRestart},
 		{name: "audit", args: "[--json]", summary: "What would break in the next rolling restart? Exit 1 if writes would stop.", run: auditCluster},
+		{name: "doctor", summary: "Why can rollcall not see the cluster, and what would fix that?", run: runDoctor},
 		{name: "replay", args: "FILE", summary: "Judge a recording again, under any budgets.", run: replay},
 		{name: "healthcheck", summary: "Exit 0 if the daemon at ROLLCALL_LISTEN answers, else 1.", run: healthcheck},
 		{name: "version", summary: "Print the version.", run: printVersion},

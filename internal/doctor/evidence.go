@@ -1,0 +1,74 @@
+package doctor
+
+import (
+	"fmt"
+	"slices"
+
+	"rollcall/detector"
+	"rollcall/internal/report"
+)
+
+const grantTopics = "grant Describe on every topic"
+
+func examineEvidence(seen detector.Observation) Findings {
+	found := Findings{examineTopics(seen)}
+	for _, kind := range detector.EvidenceKinds() {
+		if kind != detector.EvidenceQuorum || seen.Metadata.Mode != detector.ZooKeeper {
+			found = append(found, examineKind(seen, kind))
+		}
+	}
+	return found
+}
+
+func evidenceOf(seen detector.Observation, kind detector.EvidenceKind) (detector.Evidence, bool) {
+	i := slices.IndexFunc(seen.Evidence, func(e detector.Evidence) bool { return e.Kind == kind })
+	if i < 0 {
+		return detector.Evidence{}, false
+	}
+	return seen.Evidence[i], true
+}
+
+// examineTopics needs the log directories: Metadata leaves out forbidden topics without a word.
+func examineTopics(seen detector.Observation) Finding {
+	m := seen.Metadata
+	dirs, _ := evidenceOf(seen, detector.EvidenceLogDirs)
+	switch {
+	case seen.HiddenTopics > 0:
+		return Finding{Fail, "topics", fmt.Sprintf("%s hidden from rollcall, and so unwatched: %s", report.Count(seen.HiddenTopics, "topic"), grantTopics)}
+	case len(m.Topics) == 0 && dirs.Available:
+		return Finding{Note, "topics", "the cluster has none yet, and the verdict is unknown until it does"}
+	case len(m.Topics) == 0:
+		return Finding{Fail, "topics", "none can be seen: unless the cluster is empty, " + grantTopics}
+	}
+	return Finding{OK, "topics", fmt.Sprintf("%s on %s, in cluster %s (%s)",
+		report.Count(len(m.Topics), "topic"), report.Count(len(m.Brokers), "broker"), m.ClusterID, m.Mode)}
+}
+
+func examineKind(seen detector.Observation, kind detector.EvidenceKind) Finding {
+	subject, use := string(kind), useOf(kind)
+	aboutTopics := kind == detector.EvidenceTopicConfigs || kind == detector.EvidenceOffsets
+	switch e, tried := evidenceOf(seen, kind); {
+	case e.Available:
+		return Finding{OK, subject, "rollcall can " + use}
+	case tried && kind == detector.EvidenceReassignments && seen.MSK.Rebalancing:
+		return Finding{Note, subject, "refused, as MSK may do while it rebalances by itself: rollcall infers the moves"}
+	case e.Permission != "":
+		return Finding{Fail, subject, fmt.Sprintf("denied, so rollcall cannot %s: grant %s", use, e.Permission)}
+	case tried:
+		return Finding{Note, subject, "this cluster does not offer it, so rollcall cannot " + use}
+	case aboutTopics && len(seen.Metadata.Topics) == 0:
+		return Finding{Note, subject, "not tried, for want of a topic"}
+	default:
+		return Finding{Fail, subject, "no answer in time: check that every broker can be reached, and that there is a controller"}
+	}
+}
+
+func useOf(kind detector.EvidenceKind) string {
+	return map[detector.EvidenceKind]string{
+		detector.EvidenceQuorum:        "see the KRaft quorum's leader and voters",
+		detector.EvidenceReassignments: "list partition moves",
+		detector.EvidenceTopicConfigs:  "read min.insync.replicas",
+		detector.EvidenceOffsets:       "measure a catch-up",
+		detector.EvidenceLogDirs:       "see failed disks, free space and hidden topics",
+	}[kind]
+}
