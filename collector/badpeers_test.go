@@ -199,7 +199,11 @@ func TestGarbledEvidenceLeavesMetadataAlone(t *testing.T) {
 				r.must(len(r.o.Evidence)+len(r.o.Disks)+len(r.o.Lags) == 0, "evidence neither given nor refused")
 			})
 			r.onCall(nil)
-			r.within(35, "evidence, once the last call that hung has been given up", func() bool { return len(r.o.Evidence) >= 4 && r.minISR("topic-0000") == 2 })
+			r.Do(func(c *sim.Cluster) { c.CreateTopic(sim.Topic{Name: "new"}) }) // with ZooKeeper, settings wait for Metadata to change
+			r.Disconnect(1)
+			r.Disconnect(2)
+			r.Disconnect(3)
+			r.within(12, "evidence", func() bool { return len(r.o.Evidence) >= 4 && r.o.Configs != nil && r.minISR("topic-0000") == 2 })
 		})
 	}
 }

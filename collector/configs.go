@@ -36,6 +36,7 @@ const (
 
 type configState struct {
 	errand
+	configRoute
 	catalog *metadata.Catalog // the one that topics matches
 	topics  map[string]*topicConfig
 	// unasked is set while some topic may never have been asked about.
@@ -68,7 +69,7 @@ func (s *configState) expire() {
 	}
 }
 
-func (c *Collector) readConfigs(from *endpoint) {
+func (c *Collector) readConfigs(sources []source) {
 	ev, s := c.evidence, &c.evidence.configs
 	if s.catalog != c.view.catalog && s.follow(c.view.catalog) {
 		c.publishConfigs()
@@ -76,7 +77,11 @@ func (c *Collector) readConfigs(from *endpoint) {
 	unsupported := !ev.worthAsking(detector.EvidenceTopicConfigs) && ev.access[detector.EvidenceTopicConfigs].Permission == ""
 	roll := due(s.rolled, c.config.PollInterval)
 	atRisk := len(s.catalog.Behind) > 0 && due(s.last, atRiskCheck)
-	if s.job.out() || unsupported || !s.unasked && !roll && !atRisk {
+	if unsupported || !s.unasked && !roll && !atRisk {
+		return
+	}
+	from := c.routeConfigs(sources)
+	if from == nil {
 		return
 	}
 	wanted := s.choose(roll)
@@ -84,11 +89,16 @@ func (c *Collector) readConfigs(from *endpoint) {
 		s.last = time.Now()
 		return
 	}
-	size := max(topicsPerRequest>>s.halvings, 1)
-	c.run(&s.errand, 3*errandTimeout, func(ctx context.Context) func() {
-		answers, err := describeTopics(ctx, from.errandLane, slices.Collect(maps.Keys(wanted)), size)
+	size, l, timeout := max(topicsPerRequest>>s.halvings, 1), from.errandLane, 2*errandTimeout
+	if c.view.metadata.Mode == detector.ZooKeeper {
+		l, timeout = from.controlLane, noTimeout
+	}
+	s.via, s.unansweredIn = from, c.view.metadata
+	c.run(&s.errand, timeout, func(ctx context.Context) func() {
+		answers, err := describeTopics(ctx, l, slices.Collect(maps.Keys(wanted)), size)
 		return func() { c.noteConfigs(from, wanted, answers, err) }
 	})
+	from.configCall = s.job
 }
 
 // follow makes room for new topics, and reports whether it forgot any old ones.
@@ -152,9 +162,7 @@ func describeTopics(ctx context.Context, l *lane, names []string, perRequest int
 		for i, name := range chunk {
 			req.Resources[i] = kmsg.DescribeConfigsRequestResource{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: name, ConfigNames: keys}
 		}
-		ctx, cancel := context.WithTimeout(ctx, errandTimeout)
 		resp, err := ask[*kmsg.DescribeConfigsResponse](ctx, l, req)
-		cancel()
 		if err != nil {
 			return answers, err
 		}
@@ -191,6 +199,7 @@ func parseSettings(configs []kmsg.DescribeConfigsResponseResourceConfig) (s sett
 
 func (c *Collector) noteConfigs(from *endpoint, wanted map[string]*topicConfig, answers []configAnswer, err error) {
 	ev, s := c.evidence, &c.evidence.configs
+	s.ended(from, err)
 	c.logFailure(from, err)
 	if errors.Is(err, wire.ErrTooLarge) {
 		s.halvings++

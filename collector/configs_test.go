@@ -3,6 +3,7 @@ package collector_test
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -67,6 +68,73 @@ func TestOneRefusedTopicMakesConfigsMissing(t *testing.T) {
 		})
 		r.Do(func(c *sim.Cluster) { c.SetMinISR("t0002", 3) })
 		r.within(5, "the others are still read", func() bool { return r.minISR("t0002") == 3 })
+	})
+}
+
+func TestLostZooKeeperCostsOneRequestThread(t *testing.T) {
+	isConfigs := isKey(kmsg.DescribeConfigs)
+	simulate(t, zooKeeper(), func(r *rig) {
+		broker := r.asked(isConfigs)
+		r.onCall(func(c sim.Call) sim.Reply { return sim.Reply{Hang: isConfigs(c)} })
+		calls := r.callsDuring(isConfigs, func() {
+			r.rounds(60, r.collector.Refresh)
+			r.Disconnect(broker) // as Kafka does to an idle connection
+			r.rounds(60)
+			r.collector.Look(r.Context())
+			r.began = time.Now()
+		})
+		r.must(len(calls) == 1 && r.allAnswered() && len(r.o.Disks) == 3, "one call, and all else as usual")
+
+		r.onCall(nil)
+		r.Do(func(c *sim.Cluster) { c.SetMinISR("topic-0000", 1); c.Stop(other(broker)) })
+		r.within(6, "settings again, once Metadata changes", func() bool { return r.minISR("topic-0000") == 1 })
+	})
+}
+
+func TestLateSettingsEndTheWait(t *testing.T) {
+	isConfigs := isKey(kmsg.DescribeConfigs)
+	simulate(t, zooKeeper(), func(r *rig) {
+		r.round()
+		r.onCall(func(c sim.Call) sim.Reply {
+			if !isConfigs(c) {
+				return sim.Reply{}
+			}
+			return sim.Reply{Delay: time.Minute}
+		})
+		r.asked(isConfigs)
+		r.onCall(nil)
+		r.must(len(r.callsDuring(isConfigs, func() { r.rounds(58) })) == 0, "patience")
+		r.must(len(r.callsDuring(isConfigs, func() { r.rounds(20) })) >= 3, "a call each poll")
+	})
+}
+
+func TestBrokerCutOffFromZooKeeperIsAskedForSettingsOnce(t *testing.T) {
+	isConfigs := isKey(kmsg.DescribeConfigs)
+	simulate(t, zooKeeper(), func(r *rig) {
+		broker := r.asked(isConfigs)
+		held := func(c sim.Call) bool { return isConfigs(c) && c.Broker == broker }
+		r.onCall(func(c sim.Call) sim.Reply { return sim.Reply{Hang: held(c)} })
+		calls := r.callsDuring(held, func() {
+			r.Do(func(c *sim.Cluster) { c.Isolate(broker) })
+			for i := range 30 {
+				r.Do(func(c *sim.Cluster) { c.CreateTopic(sim.Topic{Name: fmt.Sprint(i), Replicas: 2}) })
+				r.rounds(2)
+			}
+		})
+		r.must(len(calls) == 1 && r.minISR("20") > 0, "one call to it, and the rest to another")
+	})
+}
+
+func TestWatchersSpreadTheirCallsOverZooKeeperBrokers(t *testing.T) {
+	simulate(t, zooKeeper(), func(r *rig) {
+		asked := map[int32]bool{}
+		for range 30 { // all choose alike once in 3^29 runs
+			r.bootstrap(r.Addrs()...)
+			asked[r.asked(isKey(kmsg.DescribeConfigs))] = true
+			r.collector.Close()
+			clear(r.dials)
+		}
+		r.must(len(asked) > 1, "not all to the controller")
 	})
 }
 

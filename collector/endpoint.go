@@ -16,10 +16,12 @@ type endpoint struct {
 	*door
 	close context.CancelFunc
 
-	probeLane, metadataLane, forwardLane, errandLane *lane
+	// controlLane is for calls that wait on the controller or on ZooKeeper.
+	probeLane, metadataLane, controlLane, errandLane *lane
 
 	probing
-	fetch *job // for Metadata
+	fetch      *job // for Metadata
+	configCall *job // for topic settings
 	// failedAt is when it last failed to give Metadata, and garbled whether
 	// that was for an answer that we could not accept.
 	failedAt time.Time
@@ -31,7 +33,7 @@ func (c *Collector) newEndpoint(address string) *endpoint {
 	d := &door{address: address, dialer: c.config.Dialer, life: life, open: &c.jobs.running}
 	return &endpoint{
 		door: d, close: end,
-		probeLane: newLane(d), metadataLane: newLane(d), forwardLane: newLane(d), errandLane: newLane(d),
+		probeLane: newLane(d), metadataLane: newLane(d), controlLane: newLane(d), errandLane: newLane(d),
 	}
 }
 

@@ -81,7 +81,7 @@ func (c *Collector) startErrands() batch {
 	}
 	if sources := c.sources(c.view.source); len(sources) > 0 && sources[0].standing <= outsider &&
 		sources[0].last.intro.ClusterID == c.view.metadata.ClusterID {
-		c.readConfigs(sources[0].endpoint)
+		c.readConfigs(sources)
 		c.forward()
 		c.findHiddenTopics(sources[0].endpoint)
 	}

@@ -62,7 +62,7 @@ func (f *forwarding) choose(brokers []source) {
 		next = brokers[(i+1)%len(brokers)].endpoint
 	}
 	if f.via != nil && f.via != next {
-		f.via.forwardLane.replace(nil)
+		f.via.controlLane.replace(nil)
 	}
 	f.via, f.avoid = next, nil
 }

@@ -129,7 +129,7 @@ func (l *lane) use(ctx context.Context, talk func(*link) error) (err error) {
 		kept = nil
 	}
 	for {
-		fresh := kept == nil
+		fresh, began := kept == nil, time.Now()
 		if fresh {
 			if kept, err = l.door.dial(ctx); err != nil {
 				return err
@@ -140,7 +140,8 @@ func (l *lane) use(ctx context.Context, talk func(*link) error) (err error) {
 		}
 		kept.hangUp()
 		kept = nil
-		if fresh || ctx.Err() != nil || errors.Is(err, wire.ErrTooLarge) {
+		// After a long wait the request had arrived, and the broker may still be at work on it.
+		if fresh || time.Since(began) >= errandTimeout || ctx.Err() != nil || errors.Is(err, wire.ErrTooLarge) {
 			return err
 		}
 	}

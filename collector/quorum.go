@@ -55,7 +55,7 @@ func (c *Collector) readQuorum(via *endpoint) {
 	}
 	ev.quorum.asked = time.Now()
 	c.run(&ev.forwarding.errand, dialTimeout+patience, func(ctx context.Context) func() {
-		state, err := describeQuorum(ctx, via.forwardLane, patience)
+		state, err := describeQuorum(ctx, via.controlLane, patience)
 		return func() { c.noteQuorum(via, state, err) }
 	})
 	if patience == quorumVigil {

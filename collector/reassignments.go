@@ -41,7 +41,7 @@ func (c *Collector) readReassignments(via *endpoint) {
 	ev := c.evidence
 	ev.reassignments.asked, ev.reassignments.catalog = time.Now(), c.view.catalog
 	c.run(&ev.forwarding.errand, quorumHang, func(ctx context.Context) func() {
-		moves, err := listReassignments(ctx, via.forwardLane)
+		moves, err := listReassignments(ctx, via.controlLane)
 		return func() { c.noteReassignments(via, moves, err) }
 	})
 }

@@ -55,10 +55,15 @@ func (c *Collector) sources(preferred *endpoint) []source {
 			trueFirst(!a.shunned(), !b.shunned()),
 			trueFirst(a.endpoint == preferred, b.endpoint == preferred),
 			cmp.Compare(b.last.offset, a.last.offset),
-			cmp.Compare(maphash.String(c.shuffle, a.address), maphash.String(c.shuffle, b.address)),
+			c.compareAtRandom(a.endpoint, b.endpoint),
 		)
 	})
 	return sources
+}
+
+// compareAtRandom is an order that is fixed for one collector.
+func (c *Collector) compareAtRandom(a, b *endpoint) int {
+	return cmp.Compare(maphash.String(c.shuffle, a.address), maphash.String(c.shuffle, b.address))
 }
 
 func trueFirst(a, b bool) int {
