@@ -43,7 +43,7 @@ type spell struct {
 func (d *Detector) followAbsence(b *broker) {
 	switch {
 	case b.gone():
-	case b.Hearing.Suspect && b.dropped():
+	case b.Hearing.Suspect && b.dropped(), b.Hearing.Reprieved && b.deposed() && b.tally.Shared > 0:
 		d.depart(b, Crash)
 	case !b.Listed:
 		d.depart(b, d.mannerOfLeaving(b))
@@ -64,7 +64,7 @@ func (d *Detector) followAbsence(b *broker) {
 		case b.answers() && d.lasted(s.Start, d.config.UnreachableBudget):
 			d.fallBehind(b)
 		}
-		b.Hearing.Suspect = false
+		b.Hearing.Suspect, b.Hearing.Reprieved = false, false
 	}
 
 	since(&b.WholeSince, b.Listed && !b.gone() && b.tally.Missing == 0, d.Now)
@@ -76,11 +76,17 @@ func (d *Detector) followAbsence(b *broker) {
 }
 
 // dropped reports whether the cluster has given up on a broker. One that is
-// killed and started at once is unlisted for under a second, and the lasting
-// trace is that it leads nothing.
+// killed and started at once is unlisted for under a second, and leaves only
+// traces: it leads nothing, or has yet to rejoin some ISRs.
 func (b *broker) dropped() bool {
+	rejoining := b.answers() && b.tally.certainlyMissing() > b.Before.Missing
+	return !b.Listed || b.deposed() || b.leftEveryISR() || b.resigned() || rejoining
+}
+
+// deposed means that it has lost every leadership that another could take.
+func (b *broker) deposed() bool {
 	now, before := b.tally.standing, b.Before
-	return !b.Listed || before.SharedLed > 0 && now.Led < before.Led && now.SharedLed == 0 || b.leftEveryISR()
+	return before.SharedLed > 0 && now.Led < before.Led && now.SharedLed == 0
 }
 
 // leftEveryISR tells leaving from being left alone, which also ends all sharing.

@@ -24,9 +24,12 @@ type hearing struct {
 	// LostWithAll means that it has not answered since we last saw nothing.
 	// Its silence began unseen, so it proves no crash.
 	LostWithAll bool `json:"lost_with_all,omitempty"`
-	// Suspect means that it was silent for crashSilence in an ISR with others.
+	// Suspect means that it was silent for crashSilence while in service.
 	// That is a crash if the cluster goes on to drop it.
 	Suspect bool `json:"suspect,omitempty"`
+	// Reprieved means that a suspect answers again, but so lately that the
+	// Metadata which shows it in its place may be a moment behind.
+	Reprieved bool `json:"reprieved,omitempty"`
 
 	// Offset is the latest metadata offset that it gave. StaleSince is since
 	// when it has served a stopped or different view.
@@ -94,10 +97,14 @@ func (d *Detector) gatherEvidence(b *broker) {
 	case !b.Listed:
 	case b.answers():
 		h.Watched = h.Watched || !d.asked.Before(d.Watch.Resumed)
+		h.Reprieved = (h.Reprieved || h.Suspect) && d.asked.Sub(h.HeardSince) < crashSilence
 		h.Suspect = h.Suspect && d.asked.Before(h.HeardSince)
 		b.Counted = b.Counted && b.gone()
 	case b.probe.Outcome != Rejected && !h.LostWithAll && !b.gone():
 		fresh := !d.quorumLost()
-		h.Suspect = h.Suspect || fresh && b.tally.Shared > 0 && d.silenceInView(b) >= crashSilence
+		// Stopping in order, a KRaft broker is unlisted as its port closes. With
+		// ZooKeeper it stays listed while it flushes, and only its ISRs tell.
+		inService := b.tally.Shared > 0 || d.kraft()
+		h.Suspect = h.Suspect || fresh && inService && d.silenceInView(b) >= crashSilence
 	}
 }
