@@ -9,11 +9,9 @@ import (
 	"slices"
 	"strconv"
 	"time"
-	"unicode/utf8"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	dto "github.com/prometheus/client_model/go"
 
 	"rollcall/detector"
 	"rollcall/internal/store"
@@ -34,14 +32,8 @@ type Snapshot struct {
 
 // Handler serves the latest snapshot, and the process's own metrics.
 func Handler(clusterName string, latest func() *Snapshot) http.Handler {
-	registry := prometheus.NewRegistry()
-	prometheus.WrapRegistererWith(prometheus.Labels{clusterLabel: clusterName}, registry).MustRegister(
-		collectors.NewGoCollector(),
-		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
-	)
-	registry.MustRegister(newExporter(clusterName, latest))
-	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{
-		// One bad series must not take the verdict with it.
+	return promhttp.HandlerFor(newGatherer(clusterName, latest), promhttp.HandlerOpts{
+		// Trouble with the process's own metrics must not take the verdict with it.
 		ErrorHandling: promhttp.ContinueOnError,
 		// A scrape is tens of kilobytes; compressing it would cost more than making it.
 		DisableCompression: true,
@@ -58,12 +50,10 @@ func Names() []string {
 	return names
 }
 
-const clusterLabel = "kafka_cluster"
-
 // A family is a metric, and how to read its series from a snapshot.
 type family struct {
 	name, help string
-	valueType  prometheus.ValueType
+	kind       dto.MetricType
 	labels     []string
 	read       reader
 }
@@ -78,46 +68,11 @@ func families() []family {
 }
 
 func gauge(name, help string, read reader, labels ...string) family {
-	return family{name, help, prometheus.GaugeValue, labels, read}
+	return family{name, help, dto.MetricType_GAUGE, labels, read}
 }
 
 func counter(name, help string, read reader, labels ...string) family {
-	return family{name, help, prometheus.CounterValue, labels, read}
-}
-
-type exporter struct {
-	latest   func() *Snapshot
-	families []family
-	descs    []*prometheus.Desc
-}
-
-func newExporter(clusterName string, latest func() *Snapshot) *exporter {
-	e := &exporter{latest: latest, families: families()}
-	for _, f := range e.families {
-		e.descs = append(e.descs, prometheus.NewDesc(f.name, f.help, f.labels, prometheus.Labels{clusterLabel: clusterName}))
-	}
-	return e
-}
-
-func (e *exporter) Describe(ch chan<- *prometheus.Desc) {
-	for _, desc := range e.descs {
-		ch <- desc
-	}
-}
-
-func (e *exporter) Collect(ch chan<- prometheus.Metric) {
-	snapshot := e.latest()
-	for i, f := range e.families {
-		f.read(snapshot, func(value float64, labelValues ...string) {
-			for j, text := range labelValues {
-				// Quoting, unlike replacing, keeps two bad names apart.
-				if !utf8.ValidString(text) {
-					labelValues[j] = strconv.Quote(text)
-				}
-			}
-			ch <- prometheus.MustNewConstMetric(e.descs[i], f.valueType, value, labelValues...)
-		})
-	}
+	return family{name, help, dto.MetricType_COUNTER, labels, read}
 }
 
 // boolean reads one series that is 0 or 1.

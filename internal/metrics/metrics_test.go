@@ -97,10 +97,16 @@ func TestScrapeIsCompleteLabelledAndLintFree(t *testing.T) {
 			t.Errorf("%s is missing", name)
 		}
 	}
+	seen := map[string]bool{}
 	for line := range strings.Lines(text) {
-		if !strings.HasPrefix(line, "#") && !strings.Contains(line, `kafka_cluster="prod"`) {
-			t.Errorf("no kafka_cluster in %s", line)
+		if strings.HasPrefix(line, "#") {
+			continue
 		}
+		series := line[:strings.LastIndex(line, " ")]
+		if seen[series] || strings.Count(series, `kafka_cluster="prod"`) != 1 {
+			t.Errorf("a duplicate, or not one kafka_cluster: %s", line)
+		}
+		seen[series] = true
 	}
 }
 
@@ -135,10 +141,10 @@ func BenchmarkScrape(b *testing.B) {
 			for i := range s.Brokers {
 				s.Brokers[i].ID = detector.BrokerID(i)
 			}
-			handler := serving(s)
+			handler, request := serving(s), httptest.NewRequest(http.MethodGet, "/metrics", nil)
 			b.ReportAllocs()
 			for b.Loop() {
-				scrape(handler)
+				handler.ServeHTTP(&httptest.ResponseRecorder{}, request) // it keeps no body
 			}
 		})
 	}
