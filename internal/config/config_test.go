@@ -132,14 +132,14 @@ func TestBadValuesNameTheVariableAndWhatItTakes(t *testing.T) {
 		"ROLLCALL_LOG_LEVEL":         {"loud"},
 		"ROLLCALL_POLL_INTERVAL":     {"0", "5", "1h"},
 		"ROLLCALL_CONFIRM":           {"-1s", "soon", "1s\nx"},
-		"ROLLCALL_RESTART_BUDGET":    {"0", "20", "9999999h"},
+		"ROLLCALL_RESTART_BUDGET":    {"0", "20", "1 30m", "9999999h"},
 		"ROLLCALL_MAX_RESTARTS":      {"0", "-1", "1.5", "three"},
 		"ROLLCALL_RACK_ROLLS":        {"maybe"},
 		"ROLLCALL_TLS":               {"maybe"},
 		"ROLLCALL_SASL_MECHANISM":    {"hunter2"},
 		"ROLLCALL_MSK_CLUSTER_ARN":   {"prod"},
 		"ROLLCALL_MSK_POLL_INTERVAL": {"0"},
-		"ROLLCALL_IGNORE_TOPICS":     {"(", "*-tmp", "a)|(b"},
+		"ROLLCALL_IGNORE_TOPICS":     {"tmp-.* # but not orders", "(", "*-tmp", "a)|(b"},
 	} {
 		for _, value := range values {
 			_, err := Load(map[string]string{name: value})

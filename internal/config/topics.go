@@ -1,6 +1,7 @@
 package config
 
 import (
+	"bytes"
 	"fmt"
 	"regexp"
 	"regexp/syntax"
@@ -17,6 +18,10 @@ var repeatOrSeparator = regexp.MustCompile(`\{\d+,\d*\}|\s*[,|]\s*|\s+`)
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (p *TopicPattern) UnmarshalText(text []byte) error {
+	// Docker and systemd leave a comment in the value, and each of its words would be a topic.
+	if bytes.ContainsRune(text, '#') {
+		return fmt.Errorf("takes a regular expression with no comment after it, not %q", text)
+	}
 	pattern := repeatOrSeparator.ReplaceAllStringFunc(string(text), func(match string) string {
 		if match[0] == '{' {
 			return match

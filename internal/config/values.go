@@ -42,13 +42,17 @@ func (s Setting) parseDuration(text string) (any, error) {
 	return nil, fmt.Errorf("takes a duration with a unit, from %s to %s, such as %s, not %q", s.min, s.max, s.Default, text)
 }
 
-var longUnit = regexp.MustCompile(`(?:(s)ec(?:ond)?|(m)in(?:ute)?|(h)(?:ou)?r|(d)ay)s?`)
+var (
+	longUnit       = regexp.MustCompile(`(?:(s)ec(?:ond)?|(m)in(?:ute)?|(h)(?:ou)?r|(d)ay)s?`)
+	spaceAtALetter = regexp.MustCompile(`\s*([a-z]+)\s*`)
+)
 
 // ParseDuration reads a length of time as Go or Prometheus write it, or in
 // words: 1.5h, 1d, 1h 30m, 20 minutes. It refuses a bare number other than 0,
 // which is milliseconds to Kafka and seconds to most other tools.
 func ParseDuration(text string) (time.Duration, error) {
-	compact := longUnit.ReplaceAllString(strings.ToLower(strings.Join(strings.Fields(text), "")), "$1$2$3$4")
+	compact := spaceAtALetter.ReplaceAllString(strings.ToLower(strings.Join(strings.Fields(text), " ")), "$1")
+	compact = longUnit.ReplaceAllString(compact, "$1$2$3$4")
 	if d, err := time.ParseDuration(compact); err == nil && d >= 0 {
 		return d, nil
 	}
