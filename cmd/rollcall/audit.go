@@ -31,9 +31,7 @@ func auditCluster(ctx context.Context, in *invocation) error {
 	r := audit.Run(audit.Subject{
 		Round: round, KafkaCluster: string(look.config.ClusterName), Bootstrap: look.config.Brokers, Settings: settings,
 	})
-	if !*asJSON {
-		r.Print(in.stdout)
-	} else if err := report.JSON(in.stdout, r); err != nil {
+	if err := in.answer(r, *asJSON); err != nil {
 		return err
 	}
 	switch {

@@ -2,16 +2,11 @@ package main
 
 import (
 	"context"
-	"io"
-	"os"
 	"time"
-
-	"golang.org/x/term"
 
 	"rollcall/detector"
 	"rollcall/internal/check"
 	"rollcall/internal/config"
-	"rollcall/internal/report"
 )
 
 func checkRestart(ctx context.Context, in *invocation) error {
@@ -35,9 +30,7 @@ func checkRestart(ctx context.Context, in *invocation) error {
 	if err != nil {
 		return errInterrupted
 	}
-	if !*asJSON {
-		result.Print(in.stdout)
-	} else if err := report.JSON(in.stdout, result); err != nil {
+	if err := in.answer(result, *asJSON); err != nil {
 		return err
 	}
 	switch result.Answer {
@@ -55,12 +48,4 @@ func setDuration(d *time.Duration) func(string) error {
 		*d, err = config.ParseDuration(text)
 		return err
 	}
-}
-
-// terminalWidth is 0 for anything but a terminal.
-func terminalWidth(w io.Writer) (width int) {
-	if file, ok := w.(*os.File); ok {
-		width, _, _ = term.GetSize(int(file.Fd()))
-	}
-	return width
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/spf13/pflag"
+
 	"rollcall/internal/config"
 )
 
@@ -61,7 +63,13 @@ func (in *invocation) printUsage() {
 	usage := strings.TrimSpace(in.command.name + " " + in.command.args)
 	fmt.Fprintf(in.stdout, "Usage: rollcall %s\n\n%s\n", usage, in.command.summary)
 	if in.flags.HasFlags() {
-		fmt.Fprintf(in.stdout, "\nFlags:\n%s", in.flags.FlagUsages())
+		fmt.Fprintln(in.stdout, "\nFlags:")
+		w := tabwriter.NewWriter(in.stdout, 0, 0, 2, ' ', 0)
+		in.flags.VisitAll(func(f *pflag.Flag) {
+			value, usage := pflag.UnquoteUsage(f)
+			fmt.Fprintf(w, "  --%s %s\t%s\n", f.Name, value, usage)
+		})
+		w.Flush()
 	}
 	fmt.Fprint(in.stdout, "\nFor the settings: rollcall --help\n")
 }

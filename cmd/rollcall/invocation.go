@@ -79,3 +79,11 @@ func isTerminal(w io.Writer) bool {
 	file, ok := w.(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))
 }
+
+// terminalWidth is 0 for anything but a terminal.
+func terminalWidth(w io.Writer) (width int) {
+	if file, ok := w.(*os.File); ok {
+		width, _, _ = term.GetSize(int(file.Fd()))
+	}
+	return width
+}

@@ -3,12 +3,15 @@ package main
 import (
 	"context"
 	"errors"
+	"io"
+	"strings"
 
 	"github.com/rs/zerolog"
 
 	"rollcall/collector"
 	"rollcall/internal/access"
 	"rollcall/internal/config"
+	"rollcall/internal/report"
 	"rollcall/internal/watch"
 )
 
@@ -48,3 +51,14 @@ func (in *invocation) look(ctx context.Context) (*look, error) {
 }
 
 func (l *look) Close() { l.collector.Close() }
+
+// answer writes what a look came to: as JSON, or as text that fits the terminal.
+func (in *invocation) answer(result interface{ Print(io.Writer) }, asJSON bool) error {
+	if asJSON {
+		return report.JSON(in.stdout, result)
+	}
+	var text strings.Builder
+	result.Print(&text)
+	_, err := io.WriteString(in.stdout, report.Fold(text.String(), terminalWidth(in.stdout)))
+	return err
+}

@@ -20,13 +20,8 @@ func status(ctx context.Context, in *invocation) error {
 		return errInterrupted
 	}
 
-	s := report.Status{KafkaCluster: string(look.config.ClusterName), Version: buildVersion(), Assessment: round.Assessment}
-	if *asJSON {
-		err = report.JSON(in.stdout, s)
-	} else {
-		s.Print(in.stdout, in.hasColor(in.stdout))
-	}
-	switch {
+	s := report.Status{KafkaCluster: string(look.config.ClusterName), Version: buildVersion(), Assessment: round.Assessment, Color: in.hasColor(in.stdout)}
+	switch err := in.answer(s, *asJSON); {
 	case err != nil:
 		return err
 	case round.Blind != nil:

@@ -16,11 +16,12 @@ type Status struct {
 	KafkaCluster string `json:"kafka_cluster"`
 	Version      string `json:"version"`
 	*detector.Assessment
+	Color bool `json:"-"`
 }
 
 // Print gives the verdict and its reasons first, and the figures after.
-func (s Status) Print(w io.Writer, color bool) {
-	fmt.Fprintf(w, "%s: %s\n", Text(s.KafkaCluster), paint(s.Verdict, color))
+func (s Status) Print(w io.Writer) {
+	fmt.Fprintf(w, "%s: %s\n", Text(s.KafkaCluster), paint(s.Verdict, s.Color))
 	if len(s.Reasons) == 0 {
 		fmt.Fprintf(w, "  %s\n", Text(s.Summary))
 	}

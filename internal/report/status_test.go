@@ -59,7 +59,7 @@ func look(t *testing.T, c *watchtest.Cluster) (report.Status, string) {
 	}
 	status := report.Status{KafkaCluster: "prod", Assessment: round.Assessment}
 	var text strings.Builder
-	status.Print(&text, false)
+	status.Print(&text)
 	return status, text.String()
 }
 
