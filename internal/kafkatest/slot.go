@@ -5,8 +5,10 @@ import (
 	"crypto/rand"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"strconv"
+	"sync"
 	"testing"
 	"time"
 
@@ -15,11 +17,26 @@ import (
 	"rollcall/internal/testtool"
 )
 
+// reserved holds the names of the tests that keep a slot for their subtests.
+var reserved sync.Map
+
+// Reserve waits for a cluster slot, and keeps it for t's direct subtests. They must not be parallel.
+func Reserve(t testing.TB) {
+	t.Helper()
+	testtool.SkipShort(t)
+	takeSlot(t)
+	reserved.Store(t.Name(), true)
+	t.Cleanup(func() { reserved.Delete(t.Name()) })
+}
+
 // takeSlot limits the clusters that run at once, across test processes: a starved broker
 // misses heartbeats, which is a story of its own. Waiters are served in order of arrival.
 // Slots and tickets are file locks, so a process that dies gives them up.
 func takeSlot(t testing.TB) {
 	t.Helper()
+	if _, held := reserved.Load(path.Dir(t.Name())); held {
+		return
+	}
 	slots, err := strconv.Atoi(cmp.Or(os.Getenv("KAFKATEST_SLOTS"), "2"))
 	if err != nil || slots < 1 {
 		t.Fatal("KAFKATEST_SLOTS takes a number of clusters, 1 or more")

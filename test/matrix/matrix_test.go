@@ -11,28 +11,27 @@ import (
 	"rollcall/test/stories"
 )
 
-func TestZooKeeper(t *testing.T) {
-	t.Parallel()
-	for _, version := range []kafkatest.Version{"2.8.2", kafkatest.LastZooKeeper} {
-		t.Run(string(version), func(t *testing.T) {
-			stories.Play(t, kafkatest.Options{Version: version, Mode: kafkatest.ZooKeeper},
-				stories.Roll, stories.CrashHeals, stories.TooEarly, stories.ZooKeeperLost)
+func TestMatrix(t *testing.T) {
+	kafkatest.Reserve(t)
+	for _, options := range []kafkatest.Options{
+		{Version: "3.6.2", Mode: kafkatest.Dedicated},
+		{Version: "3.6.2", Mode: kafkatest.Combined},
+		{Version: "3.9.1", Mode: kafkatest.Dedicated},
+		{Version: "3.9.1", Mode: kafkatest.Combined},
+		{Version: kafkatest.Latest, Mode: kafkatest.Dedicated},
+		{Version: kafkatest.Latest, Mode: kafkatest.Combined},
+		{Version: "2.8.2", Mode: kafkatest.ZooKeeper},
+		{Version: "3.9.1", Mode: kafkatest.ZooKeeper},
+	} {
+		loss := stories.QuorumLost
+		if options.Mode == kafkatest.ZooKeeper {
+			loss = stories.ZooKeeperLost
+		}
+		t.Run(fmt.Sprint(options.Version, "-", options.Mode), func(t *testing.T) {
+			stories.Play(t, options, stories.Roll, stories.CrashHeals, stories.TooEarly, loss)
 		})
 	}
-}
-
-func TestKRaft(t *testing.T) {
-	t.Parallel()
-	for _, version := range []kafkatest.Version{"3.6.2", "3.9.1", kafkatest.Latest} {
-		for _, mode := range []kafkatest.Mode{kafkatest.Dedicated, kafkatest.Combined} {
-			t.Run(fmt.Sprint(version, "-", mode), func(t *testing.T) {
-				stories.Play(t, kafkatest.Options{Version: version, Mode: mode},
-					stories.Roll, stories.CrashHeals, stories.TooEarly, stories.QuorumLost)
-			})
-		}
-	}
-}
-
-func TestRollingUpgrade(t *testing.T) {
-	stories.Play(t, kafkatest.Options{Version: kafkatest.LastZooKeeper, Controllers: 3}, stories.Upgrade)
+	t.Run("3.9.1-to-"+string(kafkatest.Latest), func(t *testing.T) {
+		stories.Play(t, kafkatest.Options{Version: "3.9.1", Controllers: 3}, stories.Upgrade)
+	})
 }

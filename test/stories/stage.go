@@ -45,7 +45,6 @@ type Stage struct {
 // Play tells the stories in turn, as subtests on one cluster. After a failure the rest get a new cluster.
 func Play(t *testing.T, options kafkatest.Options, stories ...Story) {
 	t.Helper()
-	t.Parallel()
 	Binary(t) // no slot is held while it builds
 	cluster := kafkatest.New(t, withDefaults(options))
 	ready := false

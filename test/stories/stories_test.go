@@ -16,21 +16,26 @@ func fourBrokers() kafkatest.Options {
 }
 
 func TestRestarts(t *testing.T) {
+	t.Parallel()
 	Play(t, kafkatest.Options{TwoLogDirs: true}, Roll, FragileTopic, NeverReturns, CrashHeals, EveryBrokerDies, FailedDisk)
 }
 
 func TestCatchUp(t *testing.T) {
+	t.Parallel()
 	Play(t, kafkatest.Options{Properties: shortLagTime()}, SlowCatchUp, TooEarly, StalledCatchUp)
 }
 
 func TestFourBrokers(t *testing.T) {
+	t.Parallel()
 	Play(t, fourBrokers(), WholeRack, UncleanElection, Decommission)
 }
 
 func TestZooKeeper(t *testing.T) {
+	t.Parallel()
 	Play(t, kafkatest.Options{Mode: kafkatest.ZooKeeper}, Roll, CrashHeals)
 }
 
 func TestThreeControllers(t *testing.T) {
+	t.Parallel()
 	Play(t, kafkatest.Options{Controllers: 3}, ControllerFails, QuorumLost)
 }
