@@ -16,6 +16,7 @@ var (
 	histories     = flag.Uint64("histories", 400, "how many histories to play to the stand-in collector")
 	wireHistories = flag.Uint64("wire-histories", 0, "how many to play to the real collector")
 	firstSeed     = flag.Uint64("seed", 1, "the seed of the first; the timeline of a single history is shown")
+	stopAt        = flag.String("stop-at", "", "stop at the first objection of this kind, such as 'false page'")
 )
 
 // A tally is what a campaign found.
@@ -27,9 +28,11 @@ type tally struct {
 	// examples has the shortest history for each objection.
 	examples map[objection]*history
 	last     *history
+	stopped  bool
 }
 
-func (t *tally) add(h *history) {
+// add reports whether the campaign goes on.
+func (t *tally) add(h *history) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.histories++
@@ -47,7 +50,9 @@ func (t *tally) add(h *history) {
 		if best := t.examples[*o]; best == nil || h.rounds < best.rounds {
 			t.examples[*o] = h
 		}
+		t.stopped = t.stopped || o.kind == kind(*stopAt)
 	}
+	return !t.stopped
 }
 
 func campaign(histories uint64, play func(seed uint64) *history) *tally {
@@ -57,7 +62,9 @@ func campaign(histories uint64, play func(seed uint64) *history) *tally {
 	for range runtime.GOMAXPROCS(0) {
 		players.Go(func() {
 			for n := taken.Add(1); n <= histories; n = taken.Add(1) {
-				t.add(play(*firstSeed + n - 1))
+				if !t.add(play(*firstSeed + n - 1)) {
+					return
+				}
 			}
 		})
 	}
@@ -93,7 +100,7 @@ func TestCampaign(t *testing.T) {
 		return play(seed, newStandIn, true)
 	})
 	found.report(t)
-	if *histories < 400 {
+	if found.histories < 400 {
 		return
 	}
 	for _, d := range found.last.oracle.duties {

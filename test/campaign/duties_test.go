@@ -63,7 +63,7 @@ func (o *oracle) harmfulDuties() []duty {
 		holds: func(id int32) bool { return c.Listed(id) && t.brokers[id].missing > 0 && !t.gained(c, id) },
 	}, {
 		name: "writes fail", within: 30 * time.Second, met: o.lets, excuses: o.writeExcuses,
-		holds: func(int32) bool { failing, _ := c.Unwritable(); return failing > 0 },
+		holds: func(int32) bool { return t.writesFail(c) },
 	}, {
 		name: "the cluster is never whole", within: b.SuppressLimit + o.slack, keepsCounting: true, met: o.lets,
 		holds: func(int32) bool { return !t.whole },
@@ -95,7 +95,11 @@ func (o *oracle) quorumExcuses() []excuse {
 }
 
 func (o *oracle) writeExcuses() []excuse {
-	return []excuse{{"writes wait for a broken follower that is still in its ISRs", o.cluster.Now() <= o.unseenUntil+o.budgets.Confirm+o.slack}}
+	unseen := o.cluster.Now() <= o.unseenUntil+o.budgets.Confirm+o.slack
+	return []excuse{
+		{"writes wait for a broken replica that is still in its ISRs, with ListOffsets denied", unseen && !o.may(detector.EvidenceOffsets)},
+		{"writes wait for a broken replica that is still in its ISRs, beside another fault", unseen},
+	}
 }
 
 func (o *oracle) offsetsDenied() excuse {

@@ -174,6 +174,7 @@ func (h *history) healingCrash() {
 	}
 	h.crashed = true
 	h.crashAndHeal(id)
+	h.away[id] = h.budgets.RestartBudget
 }
 
 // crashAndHeal is a kill, with a slow or an instant restart, or a freeze past

@@ -3,7 +3,7 @@ package campaign
 import (
 	"fmt"
 	"math/rand/v2"
-"slices"
+	"slices"
 	"strings"
 	"time"
 

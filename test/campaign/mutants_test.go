@@ -56,24 +56,25 @@ func TestTheOracleNoticesABrokenDetector(t *testing.T) {
 	if out, err := exec.Command("go", "test", "-c", "-vet=off", "-overlay", writeOverlay(t, dir), "-o", binary).CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
-	run := func(name string) ([]byte, error) {
-		cmd := exec.Command(binary, "-test.run=^TestCampaign$", "-histories=1000")
-		cmd.Env = append(os.Environ(), "MUTANT="+name)
-		return cmd.CombinedOutput()
-	}
-	if out, err := run(""); err != nil {
-		t.Fatalf("the sound detector fails:\n%s", out)
-	}
-	objections := regexp.MustCompile(`[a-z]+ [a-z]+: [^:]*, in \d+ histories`)
 	for _, m := range mutants() {
-		out, _ := run(m.name)
-		found := objections.FindAllString(string(out), -1)
-		slices.Sort(found)
-		fmt.Fprintf(t.Output(), "%s: %s\n", m.name, strings.Join(found, "; "))
-		if !slices.ContainsFunc(found, func(o string) bool { return strings.HasPrefix(o, string(m.want)) }) {
+		objection := regexp.MustCompile(`(` + string(m.want) + `: .*), in \d+ histories, such as \[(\d+)`)
+		found := objection.FindStringSubmatch(runMutant(binary, m.name, "-histories=5000", "-stop-at="+string(m.want)))
+		switch {
+		case found == nil:
 			t.Errorf("a detector that %s drew no objection of the kind %q", m.name, m.want)
+		case objection.MatchString(runMutant(binary, "", "-histories=1", "-seed="+found[2])):
+			t.Errorf("the sound detector fails seed %s too", found[2])
+		default:
+			fmt.Fprintf(t.Output(), "seed %4s notices a detector that %s (%s)\n", found[2], m.name, found[1])
 		}
 	}
+}
+
+func runMutant(binary, name string, args ...string) string {
+	cmd := exec.Command(binary, append(args, "-test.run=^TestCampaign$")...)
+	cmd.Env = append(os.Environ(), "MUTANT="+name)
+	out, _ := cmd.CombinedOutput() // it is meant to fail
+	return string(out)
 }
 
 func writeOverlay(t *testing.T, dir string) string {

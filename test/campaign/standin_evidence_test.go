@@ -17,6 +17,13 @@ type loneLeader struct {
 	committed     int64
 }
 
+// An openWrite was not yet committed when it was seen.
+type openWrite struct {
+	epoch int32
+	end   int64
+	seen  time.Duration
+}
+
 func brokerIDs(ids []int32) []detector.BrokerID {
 	out := make([]detector.BrokerID, len(ids))
 	for i, id := range ids {
@@ -109,9 +116,7 @@ func placement(p sim.Placement) *detector.Placement {
 }
 
 func (w *standIn) reassignments() *detector.Reassignments {
-	outside := slices.ContainsFunc(w.view.Topics, func(t sim.TopicView) bool {
-		return slices.ContainsFunc(t.Partitions, func(p sim.PartitionView) bool { return len(p.ISR) < len(p.Replicas) })
-	})
+	outside := w.anyPartition(func(p sim.PartitionView) bool { return len(p.ISR) < len(p.Replicas) })
 	moves := w.cluster.Reassignments()
 	switch old := w.last.Reassignments; {
 	case !outside:
@@ -194,13 +199,50 @@ func (w *standIn) readHandover(id detector.PartitionID, p sim.PartitionView, lea
 	}
 }
 
+// watchCommits sweeps every five seconds, once anything has been amiss.
+func (w *standIn) watchCommits() {
+	now, earlier := w.cluster.Now(), w.open
+	if now-w.commitsAt < 5*time.Second || earlier == nil && !w.anythingAmiss() {
+		return
+	}
+	w.commitsAt, w.open = now, map[detector.PartitionID]openWrite{}
+	if earlier != nil {
+		w.last.StuckWrites = []detector.StuckWrite{}
+	}
+	for _, t := range w.view.Topics {
+		for index, p := range t.Partitions {
+			id := detector.PartitionID{Topic: t.Name, Index: int32(index)}
+			leader, ok := w.log(p.Leader, id)
+			switch old, open := earlier[id]; {
+			case !ok || len(p.ISR) < 2 || slices.ContainsFunc(p.ISR, w.silent):
+			case open && old.epoch == p.LeaderEpoch && leader.Committed < old.end:
+				w.open[id] = old
+				w.last.StuckWrites = append(w.last.StuckWrites, detector.StuckWrite{Partition: id, Leader: detector.BrokerID(p.Leader), Age: now - old.seen})
+			case leader.Committed < leader.End:
+				w.open[id] = openWrite{p.LeaderEpoch, leader.End, now}
+			}
+		}
+	}
+}
+
+func (w *standIn) silent(id int32) bool { return w.reach(id) != sim.Answers }
+
+func (w *standIn) anythingAmiss() bool {
+	return w.anyPartition(func(p sim.PartitionView) bool {
+		return len(p.ISR) < len(p.Replicas) || slices.ContainsFunc(p.Replicas, w.silent)
+	})
+}
+
+func (w *standIn) anyPartition(test func(sim.PartitionView) bool) bool {
+	return slices.ContainsFunc(w.view.Topics, func(t sim.TopicView) bool { return slices.ContainsFunc(t.Partitions, test) })
+}
+
 // readDisks asks slowly, and at once when a listed broker has offline replicas
 // or a directory that was offline.
 func (w *standIn) readDisks() {
 	now := w.cluster.Now()
-	suspect := slices.ContainsFunc(w.view.Topics, func(t sim.TopicView) bool {
-		return slices.ContainsFunc(t.Partitions, func(p sim.PartitionView) bool { return slices.ContainsFunc(p.Offline, w.listed) })
-	}) || slices.ContainsFunc(w.last.Disks, func(d detector.Disks) bool { return d.Dirs[1].Offline })
+	suspect := w.anyPartition(func(p sim.PartitionView) bool { return slices.ContainsFunc(p.Offline, w.listed) }) ||
+		slices.ContainsFunc(w.last.Disks, func(d detector.Disks) bool { return d.Dirs[1].Offline })
 	if w.last.Disks != nil && !suspect && now-w.disksAt < logDirInterval {
 		return
 	}

@@ -34,6 +34,8 @@ type process struct {
 	hurryUntil time.Duration
 	lagsAt     time.Duration
 	disksAt    time.Duration
+	commitsAt  time.Duration
+	open       map[detector.PartitionID]openWrite // nil before the first sweep
 	lone       map[detector.PartitionID]loneLeader
 }
 
@@ -64,13 +66,14 @@ func (w *standIn) reach(id int32) sim.Reach {
 func (w *standIn) observe() detector.Observation {
 	const epoch = 1_773_457_200
 	now, o := w.cluster.Now(), &w.last
-	o.At, o.First, o.Lags, o.Handovers = time.Unix(epoch, 0).UTC().Add(now), o.At.IsZero(), nil, nil
+	o.At, o.First, o.Lags, o.Handovers, o.StuckWrites = time.Unix(epoch, 0).UTC().Add(now), o.At.IsZero(), nil, nil, nil
 	if w.probeAll(); now < w.hurryUntil || w.lost || w.view == nil || now-w.polledAt >= w.pollInterval {
 		w.poll()
 	}
 	w.previous = w.cluster.ControllerView()
 	if w.view != nil && w.may(detector.EvidenceOffsets) {
 		w.readOffsets()
+		w.watchCommits()
 	}
 	o.MetadataAge, o.Probes = now-w.polledAt, w.standingProbes()
 	return *o

@@ -21,6 +21,7 @@ type truth struct {
 	whole   bool
 
 	wholeAt, brokenAt time.Duration // the latest rounds at which it was whole, and was not
+	busy              []busyPartition
 	born              map[[16]byte]time.Duration
 	young             bool
 	last              [maxBrokers + 1]standing
@@ -30,6 +31,12 @@ type brokerTruth struct {
 	replicas, missing, leads int
 	offline                  bool
 	needed                   bool // a partition cannot take writes without it
+}
+
+// A busyPartition takes writes, and is not fragile.
+type busyPartition struct {
+	topic string
+	index int32
 }
 
 // standing is how far behind a broker is.
@@ -57,6 +64,7 @@ func (t *truth) recount(c *sim.Cluster) {
 			t.born[topic.ID] = -newTopicGrace
 		}
 	}
+	t.busy = t.busy[:0]
 	t.brokers = make([]brokerTruth, len(c.Brokers())+1)
 	t.harmed, t.fragile, t.whole, t.young = false, false, true, false
 	for _, topic := range t.view.Topics {
@@ -87,6 +95,9 @@ func (t *truth) countTopic(c *sim.Cluster, topic sim.TopicView) {
 		}
 		fragile := len(p.Replicas)-len(adding)-len(p.Observers) <= config.MinISR
 		t.fragile = t.fragile || fragile
+		if !fragile && !config.Idle {
+			t.busy = append(t.busy, busyPartition{topic.Name, int32(index)})
+		}
 		t.harmed = t.harmed || !fragile && !young && (p.Leader < 0 || len(p.ISR) < config.MinISR)
 		for _, id := range p.Replicas {
 			b := &t.brokers[id]
@@ -98,6 +109,10 @@ func (t *truth) countTopic(c *sim.Cluster, topic sim.TopicView) {
 			b.offline = b.offline || !young && slices.Contains(p.Offline, id) && c.LogDirFailed(id)
 		}
 	}
+}
+
+func (t *truth) writesFail(c *sim.Cluster) bool {
+	return slices.ContainsFunc(t.busy, func(p busyPartition) bool { return !c.Writable(p.topic, p.index) })
 }
 
 // gained reports whether a broker is any less far behind than a round ago.
