@@ -56,7 +56,7 @@ inhibit_rules:
       - kafka_cluster != ""
       - broker != ""
     target_matchers:
-      - alertname =~ "InstanceDown|ScrapeProblem|service_down|PrometheusTargetMissing"
+      - alertname =~ "InstanceDown|TargetDown|KafkaBrokerDown|ScrapeProblem|service_down|PrometheusTargetMissing"
       - kafka_cluster != ""
       - broker != ""
     equal: [kafka_cluster, broker]

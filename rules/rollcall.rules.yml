@@ -21,15 +21,19 @@ groups:
 
       # An instance is fresh while it is being scraped and its loop is turning.
       # Samples are compared with each other, never with Prometheus's clock, so
-      # skew does no harm. idelta gives the scrape interval: from 20 s up, it
-      # takes the longer window to outlast one failed scrape.
+      # skew does no harm. idelta gives the scrape interval: slower scrapes get
+      # a longer window, and the slowest hold only until one of them fails.
       - record: instance:rollcall_last_step:fresh
         expr: |
           (
             present_over_time(rollcall_last_step_timestamp_seconds[40s])
             or
-            present_over_time(rollcall_last_step_timestamp_seconds[62s])
+            present_over_time(rollcall_last_step_timestamp_seconds[55s])
               and idelta(rollcall_last_step_timestamp_seconds[3m]) > 18
+            or
+            present_over_time(rollcall_last_step_timestamp_seconds[62s])
+              and rollcall_last_step_timestamp_seconds
+              unless idelta(rollcall_last_step_timestamp_seconds[3m]) < 50
           )
           unless
           (
@@ -83,9 +87,20 @@ groups:
             )
           ) > 1
 
+      # An incident's reasons that began between the last two scrapes, even if they are over.
+      - record: kafka_cluster_reason:rollcall_reasons:begun
+        expr: |
+          group by (kafka_cluster, reason) (
+            idelta(rollcall_reasons_total{
+              reason=~"partitions_offline|under_min_isr|multiple_brokers_down|no_controller|log_dir_offline|observer_promoted|unclean_election|broker_unreachable|metadata_diverged|broker_overdue|replication_stalled|repeated_crashes|restart_loop"
+            }[3m]) > 0
+            and ignoring (reason) instance:rollcall_last_step:fresh
+          )
+
       # No instance that sees the cluster finds an incident, and one of them is
-      # in a position to say so: it has had time to confirm what it sees, and is
-      # not looking at trouble whose beginning it missed.
+      # in a position to say so: it has had time to look, has nothing left to
+      # confirm, and is not looking at trouble whose beginning it missed. The
+      # last clause lets the briefest incident outlast the pager's group_wait.
       - record: kafka_cluster:rollcall_verdict:all_clear
         expr: |
           group by (kafka_cluster) (
@@ -94,21 +109,30 @@ groups:
               - last_over_time(rollcall_start_timestamp_seconds[3m]) > 30
             unless ignoring (reason)
               last_over_time(rollcall_reason{reason=~"departure_unseen|replicas_lagging"}[3m]) == 1
+            unless ignoring (reason) last_over_time(rollcall_pending_reason[3m]) == 1
+            unless last_over_time(rollcall_writes_safe[3m]) == 0
           )
           unless on (kafka_cluster) (
             last_over_time(rollcall_verdict{verdict="incident"}[3m]) == 1
             and ignoring (verdict) instance:rollcall_up:seeing
           )
+          unless on (kafka_cluster) present_over_time(kafka_cluster_reason:rollcall_reasons:begun[20s])
 
       # A reason stays open until the all-clear, even if the instance that gave
       # it dies, goes blind or restarts. So all of them resolve together, once.
+      # An instance that was blind when the others saw it end does not open it again.
       - record: kafka_cluster_reason:rollcall_incident_reason:open
         expr: |
           (
             group by (kafka_cluster, reason) (
               last_over_time(rollcall_incident_reason[3m]) == 1
-              and ignoring (reason) instance:rollcall_last_step:fresh
+              and ignoring (reason) (instance:rollcall_last_step:fresh and instance:rollcall_up:witness)
+              unless ignoring (reason) (
+                last_over_time(rollcall_reason{reason="recovering"}[3m]) == 1
+                and ignoring (reason) last_over_time(rollcall_whole[3m]) == 1
+              )
             )
+            or kafka_cluster_reason:rollcall_reasons:begun
             or kafka_cluster_reason:rollcall_incident_reason:open
           )
           and on (kafka_cluster) kafka_cluster:rollcall_scraped:timestamp
@@ -141,10 +165,26 @@ groups:
                 unless on (kafka_cluster) kafka_cluster:rollcall_suppress:agreed
               )
             )
-            and rollcall_advisory{advisory=~"quorum_voter_down|observer_in_isr"} offset 20m == 1
-            and changes(rollcall_advisories_total{advisory=~"quorum_voter_down|observer_in_isr"}[20m]) == 0
+            and rollcall_advisory{advisory=~"quorum_voter_down|observer_in_isr"} offset 5m == 1
+            and changes(rollcall_advisories_total{advisory=~"quorum_voter_down|observer_in_isr"}[5m]) == 0
             and ignoring (advisory) instance:rollcall_up:seeing
           )
+
+      # The brokers that a page names, each once: with its state and when that began, or else with
+      # the reason that names it and 0. Where a target has a `broker` label, Prometheus has renamed ours.
+      - record: kafka_cluster_broker:rollcall_broker_state:troubled
+        expr: |
+          bottomk by (kafka_cluster, broker) (1, min by (kafka_cluster, broker, state, rack) (
+            label_replace(
+              (
+                (rollcall_broker_state{state!="up"} == 1) * ignoring (state) group_left () floor(rollcall_broker_state_since_timestamp_seconds)
+                or ignoring (state, reason) label_replace(0 * rollcall_reason_broker, "state", "$1", "reason", "(.+)")
+              )
+              * ignoring (state, reason, host, port, rack) group_left (rack) topk without (host, port, rack) (1, rollcall_broker_info)
+              and ignoring (broker, exported_broker, state, reason, rack) instance:rollcall_last_step:fresh,
+              "broker", "$1", "exported_broker", "(.+)"
+            )
+          ))
 
       # ---- For nobody: the sources of inhibition. No `for`, and no label that varies. ----
 
@@ -163,8 +203,11 @@ groups:
       - alert: KafkaBrokerRestarting
         expr: |
           group by (kafka_cluster, broker) (
-            max_over_time(rollcall_broker_departure[2m]) == 1
-            and ignoring (broker, departure) instance:rollcall_last_step:fresh
+            label_replace(
+              max_over_time(rollcall_broker_departure[2m]) == 1
+              and ignoring (broker, exported_broker, departure) instance:rollcall_last_step:fresh,
+              "broker", "$1", "exported_broker", "(.+)"
+            )
           )
           and on (kafka_cluster) kafka_cluster:rollcall_suppress:agreed
         labels:
@@ -221,36 +264,50 @@ groups:
           description: |-
             {{ $mine := printf `instance:rollcall_last_step:fresh{kafka_cluster=%q}` $labels.kafka_cluster -}}
             {{ with printf `max(rollcall_partitions and %s)` $mine | query -}}
-            Of {{ . | first | value | printf "%.0f" }} partitions,
-            {{- range printf `max(rollcall_offline_partitions and %s)` $mine | query }} {{ printf "%.0f" .Value }} are offline,{{ end }}
-            {{- range printf `max(rollcall_under_min_isr_partitions and %s)` $mine | query }} {{ printf "%.0f" .Value }} under min ISR{{ end }}
-            {{- range printf `max(rollcall_under_replicated_partitions and %s)` $mine | query }} and {{ printf "%.0f" .Value }} under-replicated{{ end }}.
+            Partitions:
+            {{- range printf `max(rollcall_offline_partitions and %s)` $mine | query }} {{ printf "%.0f" .Value }} offline,{{ end }}
+            {{- range printf `max(rollcall_under_min_isr_partitions and %s)` $mine | query }} {{ printf "%.0f" .Value }} under min ISR,{{ end }}
+            {{- range printf `max(rollcall_under_replicated_partitions and %s)` $mine | query }} {{ printf "%.0f" .Value }} under-replicated,{{ end }} of {{ . | first | value | printf "%.0f" }}.
             {{ else -}}
             rollcall cannot see the cluster now, and has not seen this incident end.
             {{ end -}}
-            {{ with printf `topk by (broker) (1, (rollcall_broker_state{state!="up"} == 1 or ignoring (state, reason) rollcall_reason_broker)
-                and ignoring (broker, state, reason) %s)` $mine | query | sortByLabel "broker" -}}
-            Brokers: {{ range $i, $b := . }}{{ if $i }}, {{ end }}{{ $b.Labels.broker }} ({{ or $b.Labels.state $b.Labels.reason }}
-            {{- with printf `rollcall_broker_info{kafka_cluster=%q,broker=%q,rack!=""}` $labels.kafka_cluster $b.Labels.broker | query }}, rack {{ . | first | label "rack" }}{{ end }}){{ end }}.
+            {{ with printf `kafka_cluster_broker:rollcall_broker_state:troubled{kafka_cluster=%q}` $labels.kafka_cluster | query | sortByLabel "broker" -}}
+            Brokers: {{ range $i, $b := . }}{{ if $i }}, {{ end }}{{ $b.Labels.broker }} (
+            {{- if printf `rollcall_broker_departure{kafka_cluster=%q,broker=%q,exported_broker="",departure="crash"} == 1
+                or rollcall_broker_departure{kafka_cluster=%[1]q,exported_broker=%[2]q,departure="crash"} == 1` $labels.kafka_cluster $b.Labels.broker | query }}crashed, {{ end }}
+            {{- reReplaceAll "_" " " $b.Labels.state }}{{ with $b.Value }} since {{ (toTime .).Format "15:04:05" }}{{ end }}
+            {{- with $b.Labels.rack }}, rack {{ . }}{{ end }}){{ end }}.
             {{ end -}}
             {{ with printf `group by (topic) (rollcall_harmed_topic_partitions{excuse=~"none|fragile"} and ignoring (topic, harm, excuse) %s)` $mine | query | sortByLabel "topic" -}}
             Topics that refuse writes: {{ range $i, $t := . }}{{ if $i }}, {{ end }}{{ $t.Labels.topic }}{{ end }}{{ if ge (len .) 20 }}, and perhaps more{{ end }}.
             {{ end -}}
+            {{ with printf `group by (topic) (rollcall_reason_topic{kafka_cluster=%q,reason=%q,reason!~"partitions_offline|under_min_isr"})` $labels.kafka_cluster $labels.reason | query | sortByLabel "topic" -}}
+            Topics affected: {{ range $i, $t := . }}{{ if $i }}, {{ end }}{{ $t.Labels.topic }}{{ end }}{{ if ge (len .) 20 }}, and perhaps more{{ end }}.
+            {{ end -}}
             Pause any rolling restart. Until the cluster is whole, restart no other broker, reassign nothing, and do not lower min.insync.replicas.
+            {{- with printf `%s and ignoring (verdict) rollcall_verdict{verdict="incident"} == 1` $mine | query | sortByLabel "instance" }}
+            Status page: http://{{ . | first | label "instance" }}/
+            {{- else }}{{ with printf `%s and rollcall_up == 1` $mine | query | sortByLabel "instance" }}
+            It may be over already. Status page: http://{{ . | first | label "instance" }}/
+            {{- end }}{{ end }}
           runbook_url: '{{ query "links:rollcall:info" | first | label "runbooks" }}/KafkaIncident.md#{{ $labels.reason }}'
           dashboard_url: *dashboard
 
+      # The 20 s let a quick restart's outage outlast group_wait.
       - alert: KafkaFragileTopicDown
         expr: |
           max by (kafka_cluster) (
-            last_over_time(rollcall_fragile_down_partitions[3m]) > 0 and instance:rollcall_up:witness
+            (last_over_time(rollcall_fragile_down_partitions[3m]) > 0 or max_over_time(rollcall_fragile_down_partitions[20s]) > 0)
+            and instance:rollcall_up:witness
           )
         labels:
           severity: critical
         annotations:
           summary: >-
             Kafka cluster {{ $labels.kafka_cluster }}: a restart has stopped writes to
-            {{ printf "%.0f" $value }} partitions that have no replica to spare.
+            {{ printf "%.0f" $value }} {{ if eq $value 1.0 }}partition that has{{ else }}partitions that have{{ end }} no replica to spare
+            {{- range printf `min(kafka_cluster_broker:rollcall_broker_state:troubled{kafka_cluster=%q} > 0)` $labels.kafka_cluster | query }}
+            (since {{ (.Value | toTime).Format "2006-01-02 15:04:05 MST" }}){{ end }}.
           action: >-
             Let the restart finish, and tell the topics' owners. Meanwhile restart no other broker, reassign nothing,
             and do not lower min.insync.replicas. Afterwards add replicas, or accept the outage with ROLLCALL_IGNORE_TOPICS.
@@ -258,21 +315,22 @@ groups:
             {{ with printf `group by (topic) (last_over_time(rollcall_harmed_topic_partitions{kafka_cluster=%q,excuse="fragile"}[1m]))` $labels.kafka_cluster | query | sortByLabel "topic" -}}
             Topics: {{ range $i, $t := . }}{{ if $i }}, {{ end }}{{ $t.Labels.topic }}{{ end }}{{ if ge (len .) 20 }}, and perhaps more{{ end }}.
             {{ end -}}
-            {{ with printf `topk by (broker) (1, rollcall_broker_state{kafka_cluster=%q,state!="up"} == 1)` $labels.kafka_cluster | query | sortByLabel "broker" -}}
-            Brokers: {{ range $i, $b := . }}{{ if $i }}, {{ end }}{{ $b.Labels.broker }} ({{ $b.Labels.state }}
-            {{- with printf `rollcall_broker_info{kafka_cluster=%q,broker=%q,rack!=""}` $labels.kafka_cluster $b.Labels.broker | query }}, rack {{ . | first | label "rack" }}{{ end }}){{ end }}.
+            {{ with printf `kafka_cluster_broker:rollcall_broker_state:troubled{kafka_cluster=%q}` $labels.kafka_cluster | query | sortByLabel "broker" -}}
+            Brokers: {{ range $i, $b := . }}{{ if $i }}, {{ end }}{{ $b.Labels.broker }} ({{ reReplaceAll "_" " " $b.Labels.state }}
+            {{- with $b.Labels.rack }}, rack {{ . }}{{ end }}){{ end }}.
             {{ end -}}
             They recover when the broker is back in sync.
           runbook_url: '{{ query "links:rollcall:info" | first | label "runbooks" }}/KafkaFragileTopicDown.md'
           dashboard_url: *dashboard
 
-      # With the 15 s that an instance takes to call itself blind, the wait is two
-      # minutes. The cause is no label: each change of it would start the wait again.
+      # With the time that it takes to notice, the wait is two minutes.
+      # The cause is no label: each change of it would start the wait again.
       - alert: RollcallBlind
         expr: |
-          kafka_cluster:rollcall_scraped:timestamp unless on (kafka_cluster) instance:rollcall_up:seeing
+          kafka_cluster:rollcall_scraped:timestamp
+          unless on (kafka_cluster) (instance:rollcall_up:seeing and rollcall_up)
           or absent(kafka_cluster:rollcall_scraped:timestamp)
-        for: 1m45s
+        for: 1m50s
         labels:
           severity: critical
         annotations:
@@ -348,7 +406,8 @@ groups:
             {{- else if eq $r "replicas_lagging" }}replicas are out of sync, and no restart explains it
             {{- else }}{{ $r }}{{ end }}{{ end }}.
           description: |-
-            {{ with printf `group by (broker) (last_over_time(rollcall_reason_broker{kafka_cluster=%q,reason=%q}[5m]))` $labels.kafka_cluster $labels.reason | query | sortByLabel "broker" -}}
+            {{ with printf `group by (broker) (label_replace(last_over_time(rollcall_reason_broker{kafka_cluster=%q,reason=%q}[5m]),
+                "broker", "$1", "exported_broker", "(.+)"))` $labels.kafka_cluster $labels.reason | query | sortByLabel "broker" -}}
             Brokers: {{ range $i, $b := . }}{{ if $i }}, {{ end }}{{ $b.Labels.broker }}{{ end }}.
             {{ end -}}
             rollcall's status page has the timeline. If this does harm or outlasts its budget, KafkaIncident pages.
@@ -370,7 +429,7 @@ groups:
             {{- else if eq $a "large_reassignment" }}more partitions are being moved at once than MSK advises
             {{- else if eq $a "observer_in_isr" }}an observer is still in an ISR, and no restart explains it
             {{- else if eq $a "placement_mismatch" }}replicas are not where their topic's placement asks
-            {{- else if eq $a "quorum_voter_down" }}a controller has been down for longer than a restart takes
+            {{- else if eq $a "quorum_voter_down" }}a controller has been down for five minutes
             {{- else if eq $a "topics_hidden" }}the brokers hold topics that rollcall may not see, and so cannot watch
             {{- else }}{{ $a }}{{ end }}{{ end }}.
           description: This is a risk, and leaves the verdict as it is. rollcall's status page names the brokers and topics.
