@@ -8,6 +8,8 @@ scrape_configs:
         labels: {kafka_cluster: orders, broker: "1"}
       - targets: ["orders-2:9404"]
         labels: {kafka_cluster: orders, broker: "2"}
+      - targets: ["orders-3:9404"]
+        labels: {kafka_cluster: orders, broker: "3"}
       - targets: ["billing-1:9404"]
         labels: {kafka_cluster: billing, broker: "1"}
       - targets: ["billing-2:9404"]

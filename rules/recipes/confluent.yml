@@ -10,6 +10,8 @@ scrape_configs:
         labels: {env: orders, broker: "1"}
       - targets: ["orders-2:1234"]
         labels: {env: orders, broker: "2"}
+      - targets: ["orders-3:1234"]
+        labels: {env: orders, broker: "3"}
       - targets: ["billing-1:1234"]
         labels: {env: billing, broker: "1"}
       - targets: ["billing-2:1234"]
