@@ -36,11 +36,12 @@ type Options struct {
 
 // Job is an entry in scrape_configs.
 type Job struct {
-	Name           string    `yaml:"job_name"`
-	Groups         []Group   `yaml:"static_configs"`
-	HonorLabels    bool      `yaml:"honor_labels,omitempty"`
-	ProxyURL       string    `yaml:"proxy_url,omitempty"`
-	MetricRelabels []Relabel `yaml:"metric_relabel_configs,omitempty"`
+	Name           string         `yaml:"job_name"`
+	Groups         []Group        `yaml:"static_configs"`
+	Interval       model.Duration `yaml:"scrape_interval,omitempty"`
+	HonorLabels    bool           `yaml:"honor_labels,omitempty"`
+	ProxyURL       string         `yaml:"proxy_url,omitempty"`
+	MetricRelabels []Relabel      `yaml:"metric_relabel_configs,omitempty"`
 }
 
 // Group is an entry in static_configs.
