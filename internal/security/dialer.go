@@ -80,8 +80,11 @@ func (d *Dialer) Connect(ctx context.Context, address string) (Session, error) {
 		return Session{}, failure
 	}
 	if held.standby != nil {
-		if s, again := d.connect(ctx, address, held.standby); again == nil {
-			return s, nil
+		// The broker may change over between two tries, and so refuse both.
+		for _, p := range []*profile{held.standby, held.current} {
+			if s, again := d.connect(ctx, address, p); again == nil {
+				return s, nil
+			}
 		}
 	}
 	if held.problem != nil {

@@ -140,12 +140,12 @@ func (in input) text(fallback transform.Transformer) string {
 	return text
 }
 
-// secret is the content, without the line ending that an editor adds to a file.
+// secret is the content, without the white space that an editor leaves around it in a file.
 func (in input) secret() (Secret, error) {
 	if in.path == "" {
 		return in.content, nil
 	}
-	text := strings.Trim(in.text(transform.Nop), "\r\n")
+	text := strings.TrimSpace(in.text(transform.Nop))
 	if text == "" {
 		return "", fmt.Errorf("%v is empty", in)
 	}

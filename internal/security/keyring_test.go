@@ -71,6 +71,20 @@ func TestTheOldPasswordStandsByForAMinute(t *testing.T) {
 	})
 }
 
+func TestABrokerThatChangesOverInMidDialLetsUsIn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := startRotation(t, "s3cret-1", passwordIn)
+		testtool.Must(t, r.connect(t))
+		certtest.Rewrite(t, r.file, "s3cret-2")
+		judge := r.gate.Judge
+		r.gate.Judge = func(message string) error {
+			defer r.accepted.Store("s3cret-2")
+			return judge(message)
+		}
+		testtool.Must(t, r.connect(t))
+	})
+}
+
 func TestAnOldPasswordIsDroppedOnceTheNewOneWorks(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := startRotation(t, "s3cret-1", passwordIn)

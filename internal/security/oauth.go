@@ -53,12 +53,11 @@ func oauthMechanism(r oauthRecipe, authorities []*x509.Certificate) (sasl.Mechan
 var bearerToken = regexp.MustCompile(`^[\w.~+/-]+=*$`)
 
 func readToken(in input) (Secret, error) {
-	content, err := in.secret()
-	token := strings.TrimSpace(string(content))
-	if err == nil && !bearerToken.MatchString(token) {
+	token, err := in.secret()
+	if err == nil && !bearerToken.MatchString(string(token)) {
 		return "", fmt.Errorf("%v should hold the access token alone, on one line, without quotes, JSON or the word Bearer", in)
 	}
-	return Secret(token), err
+	return token, err
 }
 
 func parseExtensions(list string) (map[string]string, error) {

@@ -81,7 +81,7 @@ func TestSettingsOverrideTheProperties(t *testing.T) {
 
 func TestSecretFilesHoweverSaved(t *testing.T) {
 	for content, want := range map[string]Secret{
-		"pä ss": "pä ss", "pw\n": "pw", "pw\r\n\r\n": "pw", "\ufeffpw": "pw", "\xff\xfep\x00w\x00\r\x00\n\x00": "pw", " pw \n": " pw ",
+		"pä ss": "pä ss", "pw\n": "pw", "pw\r\n\r\n": "pw", "\ufeffpw": "pw", "\xff\xfep\x00w\x00\r\x00\n\x00": "pw", " pw \n \n": "pw",
 	} {
 		if got, err := (input{path: "file", content: Secret(content)}).secret(); got != want || err != nil {
 			t.Errorf("%q: %q, %v", content, string(got), err)
