@@ -45,7 +45,11 @@ type commitPlan struct {
 
 func (c *Collector) watchCommits() {
 	s := &c.evidence.commits
-	if len(c.view.catalog.Behind) > 0 || slices.ContainsFunc(c.members, func(m *member) bool { return !m.silentSince.IsZero() }) {
+	// One slow answer is no disturbance, and must not cost half an hour of sweeps.
+	gone := func(m *member) bool {
+		return !m.silentSince.IsZero() && (!m.reachable() || due(m.silentSince, 2*roundInterval))
+	}
+	if len(c.view.catalog.Behind) > 0 || slices.ContainsFunc(c.members, gone) {
 		s.disturbedAt = time.Now()
 	}
 	if time.Since(s.disturbedAt) > commitAftermath {

@@ -15,6 +15,8 @@ type lagState struct {
 	// sampled holds, for each broker with too many to measure, those of the last sweep.
 	sampled  map[detector.BrokerID]map[detector.PartitionID]bool
 	measured []detector.Lag
+	// laggards is scratch space, since a large broker has tens of thousands.
+	laggards []laggard
 }
 
 // A laggard is a replica outside its ISR.
@@ -42,7 +44,7 @@ func (c *Collector) measureLags() {
 	}
 	followers := slices.DeleteFunc(slices.Clone(c.view.catalog.Behind), func(id detector.BrokerID) bool { return c.serving(id) == nil })
 	if len(followers) == 0 {
-		s.sampled = nil
+		s.sampled, s.laggards = nil, nil
 		c.tryOffsets()
 		return
 	}
@@ -84,7 +86,8 @@ func (c *Collector) planSweep(followers []detector.BrokerID) *sweep {
 	previous, serving := s.sampled, c.servingEndpoints()
 	s.sampled = map[detector.BrokerID]map[detector.PartitionID]bool{}
 	for _, id := range followers {
-		laggards := c.laggardsOn(id)
+		s.laggards = c.appendLaggards(s.laggards[:0], id)
+		laggards := s.laggards
 		if len(laggards) > lagSample {
 			laggards, s.sampled[id] = sample(laggards, previous[id])
 		}
@@ -104,7 +107,7 @@ func (c *Collector) planSweep(followers []detector.BrokerID) *sweep {
 	return sw
 }
 
-func (c *Collector) laggardsOn(id detector.BrokerID) (laggards []laggard) {
+func (c *Collector) appendLaggards(laggards []laggard, id detector.BrokerID) []laggard {
 	for _, entry := range c.view.catalog.Entries {
 		if !slices.Contains(entry.Behind, id) {
 			continue

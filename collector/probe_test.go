@@ -118,6 +118,18 @@ func TestLateAnswerIsReported(t *testing.T) {
 	})
 }
 
+func TestOneSlowAnswerCostsLittle(t *testing.T) {
+	simulate(t, kraft(), func(r *rig) {
+		r.rounds(3)
+		r.onCall(func(sim.Call) sim.Reply { return sim.Reply{Delay: 400 * time.Millisecond} })
+		r.round()
+		r.onCall(nil)
+		r.rounds(2)
+		extra := r.callsDuring(func(c sim.Call) bool { return isFullMetadata(c) || isKey(kmsg.ListOffsets)(c) }, func() { r.rounds(10) })
+		r.must(len(extra) == 2, "the usual polls, and no sweeps")
+	})
+}
+
 func TestDistantClusterIsSeenInEveryRound(t *testing.T) {
 	inBothModes(t, func(r *rig) {
 		r.onCall(func(sim.Call) sim.Reply { return sim.Reply{Delay: 350 * time.Millisecond} })

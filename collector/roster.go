@@ -119,8 +119,10 @@ func (c *Collector) noteSilences() {
 		}
 		switch answers := c.answers(m); {
 		case answers && !m.silentSince.IsZero():
-			m.silentSince = time.Time{}
-			c.polls.wanted, c.polls.hurryUntil = c.rounds, time.Now().Add(returnWatch)
+			if m.last.reconnected { // and not just a slow answer
+				c.polls.hurryUntil = time.Now().Add(returnWatch)
+			}
+			m.silentSince, c.polls.wanted = time.Time{}, c.rounds
 		case !answers && m.silentSince.IsZero():
 			m.silentSince = time.Now()
 			c.polls.wanted = c.rounds

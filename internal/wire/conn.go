@@ -3,6 +3,7 @@
 package wire
 
 import (
+	"bufio"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -17,11 +18,15 @@ import (
 // clientID is how rollcall appears in a broker's request log and quotas.
 const clientID = "rollcall"
 
+// probeBytes lets an answer to ApiVersions be read in one system call.
+const probeBytes = kib
+
 // A Conn carries one request at a time, and is not safe for concurrent use.
-// After any error but ErrUnsupported it must be closed. It never reads past
-// the end of an answer, so the net.Conn may be handed on between requests.
+// After any error but ErrUnsupported it must be closed. A broker says nothing
+// unasked, so the net.Conn may be handed on between requests.
 type Conn struct {
 	conn        net.Conn
+	reader      *bufio.Reader
 	formatter   *kmsg.RequestFormatter
 	versions    Versions
 	correlation int32
@@ -31,7 +36,7 @@ type Conn struct {
 
 // NewConn wraps a connection. It does no I/O.
 func NewConn(conn net.Conn) *Conn {
-	return &Conn{conn: conn, formatter: kmsg.NewRequestFormatter(kmsg.FormatterClientID(clientID))}
+	return &Conn{conn: conn, reader: bufio.NewReaderSize(conn, probeBytes), formatter: kmsg.NewRequestFormatter(kmsg.FormatterClientID(clientID))}
 }
 
 // Close closes the connection.
@@ -145,7 +150,7 @@ func (c *Conn) roundTrip(req kmsg.Request, read func(*io.LimitedReader) error) e
 	if err == nil {
 		err = read(&c.body)
 	}
-	if err == nil {
+	if err == nil && c.body.N > 0 {
 		_, err = io.CopyN(io.Discard, &c.body, c.body.N)
 	}
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
@@ -158,12 +163,12 @@ func (c *Conn) roundTrip(req kmsg.Request, read func(*io.LimitedReader) error) e
 }
 
 func (c *Conn) readLength(maxBytes int) error {
-	if _, err := io.ReadFull(c.conn, c.length[:]); err != nil {
+	if _, err := io.ReadFull(c.reader, c.length[:]); err != nil {
 		return err
 	}
 	length := int64(int32(binary.BigEndian.Uint32(c.length[:])))
 	if length >= 0 && length <= int64(maxBytes) {
-		c.body = io.LimitedReader{R: c.conn, N: length}
+		c.body = io.LimitedReader{R: c.reader, N: length}
 		return nil
 	}
 	if err := foreignProtocol(c.length[:]); err != nil {

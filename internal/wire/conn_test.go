@@ -25,13 +25,12 @@ func (script) Write(p []byte) (int, error)  { return len(p), nil }
 func (script) SetDeadline(time.Time) error  { return nil }
 
 // scripted has already agreed on our newest version of everything.
-func scripted(frames ...[]byte) (*Conn, *bytes.Reader) {
-	unsaid := bytes.NewReader(slices.Concat(frames...))
-	c := NewConn(script{unsaid: unsaid})
+func scripted(frames ...[]byte) *Conn {
+	c := NewConn(script{unsaid: bytes.NewReader(slices.Concat(frames...))})
 	for _, key := range spoken() {
 		c.versions = append(c.versions, kmsg.ApiVersionsResponseApiKey{ApiKey: key.Int16(), MaxVersion: 99})
 	}
-	return c, unsaid
+	return c
 }
 
 func spoken() (keys []kmsg.Key) {
@@ -62,7 +61,7 @@ func TestAgree(t *testing.T) {
 
 func TestOldBrokerIsAskedAgainAtVersionZero(t *testing.T) {
 	offers := []kmsg.ApiVersionsResponseApiKey{{ApiKey: kmsg.Metadata.Int16(), MaxVersion: 7}}
-	c, _ := scripted(
+	c := scripted(
 		frame(1, (&kmsg.ApiVersionsResponse{ErrorCode: CodeUnsupportedVersion}).AppendTo(nil)),
 		frame(2, (&kmsg.ApiVersionsResponse{ApiKeys: offers}).AppendTo(nil)),
 	)
@@ -76,12 +75,12 @@ func TestOldBrokerIsAskedAgainAtVersionZero(t *testing.T) {
 }
 
 // DescribeQuorum, key 55, is past the end of kafka-go's registry.
-func TestHeaderTagsAreSkippedAndTheNextAnswerIsLeftAlone(t *testing.T) {
+func TestHeaderTagsAreSkipped(t *testing.T) {
 	body := (&kmsg.DescribeQuorumResponse{Version: 1, ErrorCode: CodeRequestTimedOut}).AppendTo(nil)
-	c, unsaid := scripted(frame(1, []byte{1, 9, 2, 'h', 'i'}, body), []byte("next"))
+	c := scripted(frame(1, []byte{1, 9, 2, 'h', 'i'}, body))
 	resp, err := c.Do(t.Context(), &kmsg.DescribeQuorumRequest{})
-	if err != nil || resp.(*kmsg.DescribeQuorumResponse).ErrorCode != CodeRequestTimedOut || unsaid.Len() != len("next") {
-		t.Errorf("got %+v, %v, with %d bytes unread", resp, err, unsaid.Len())
+	if err != nil || resp.(*kmsg.DescribeQuorumResponse).ErrorCode != CodeRequestTimedOut {
+		t.Errorf("got %+v, %v", resp, err)
 	}
 }
 
@@ -105,7 +104,7 @@ func TestClaimedLengthsAreNotAllocated(t *testing.T) {
 		}
 		allocated := allocatedBy(func() {
 			for _, answer := range answers {
-				c, _ := scripted(answer)
+				c := scripted(answer)
 				_, _ = c.Do(t.Context(), key.Request())
 			}
 		})
@@ -123,7 +122,7 @@ func TestLimitDependsOnWhatWasAsked(t *testing.T) {
 		&kmsg.DescribeLogDirsRequest{}:                                             io.ErrUnexpectedEOF,
 		&kmsg.DescribeLogDirsRequest{Topics: []kmsg.DescribeLogDirsRequestTopic{}}: ErrTooLarge,
 	} {
-		c, _ := scripted(claim)
+		c := scripted(claim)
 		if _, err := c.Do(t.Context(), req); !errors.Is(err, want) {
 			t.Errorf("%#v: got %v, want %v", req, err, want)
 		}
@@ -142,7 +141,7 @@ func FuzzAnswer(f *testing.F) {
 	}
 	f.Add([]byte("HTTP/1.1 400 Bad Request\r\n\r\n"), uint8(0))
 	f.Fuzz(func(t *testing.T, said []byte, choice uint8) {
-		c, _ := scripted(said)
+		c := scripted(said)
 		_, err := c.Do(t.Context(), keys[int(choice)%len(keys)].Request())
 		is := func(kind error) bool { return errors.Is(err, kind) }
 		if err != nil && !slices.ContainsFunc([]error{ErrProtocol, ErrTooLarge, io.EOF, io.ErrUnexpectedEOF}, is) {

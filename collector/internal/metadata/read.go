@@ -7,6 +7,7 @@ package metadata
 
 import (
 	"cmp"
+	"encoding/binary"
 	"hash/maphash"
 	"io"
 	"slices"
@@ -167,7 +168,8 @@ func (r *reader) parseTopic(name string, code int16) *Entry {
 	r.take(1) // is internal
 	r.partitions, r.ids = r.partitions[:0], r.ids[:0]
 	for n := r.count(MaxPartitions, "partitions"); n > 0 && r.err == nil; n-- {
-		r.partitions = append(r.partitions, r.partition())
+		r.partitions = append(r.partitions, detector.Partition{})
+		r.partition(&r.partitions[len(r.partitions)-1])
 	}
 	if r.version >= sinceOperations {
 		r.int32()
@@ -196,9 +198,9 @@ func isAbsent(code int16) bool {
 }
 
 // partition keeps one that carries an error: its lists are filled in all the same.
-func (r *reader) partition() detector.Partition {
+func (r *reader) partition(p *detector.Partition) {
 	code := r.int16()
-	p := detector.Partition{Index: r.int32(), Leader: r.optionalID("leader"), LeaderEpoch: -1}
+	p.Index, p.Leader, p.LeaderEpoch = r.int32(), r.optionalID("leader"), -1
 	if r.version >= sinceLeaderEpoch {
 		p.LeaderEpoch = r.int32()
 	}
@@ -210,21 +212,21 @@ func (r *reader) partition() detector.Partition {
 	if code == wire.CodeListenerNotFound && p.Leader == detector.NoBroker {
 		p.Leader = detector.UnaddressedLeader
 	}
-	return p
 }
 
 func (r *reader) replicas() []detector.BrokerID {
-	start := len(r.ids)
-	for n := r.count(detector.MaxReplicas, "replicas of a partition"); n > 0 && r.err == nil; n-- {
-		id := detector.BrokerID(r.int32())
+	ids, start := r.ids, len(r.ids)
+	for list := r.take(4 * r.count(detector.MaxReplicas, "replicas of a partition")); len(list) >= 4; list = list[4:] {
+		id := detector.BrokerID(binary.BigEndian.Uint32(list))
 		if id < 0 {
 			r.invalid("a replica has id %d", id)
-		} else if slices.Contains(r.ids[start:], id) {
+		} else if slices.Contains(ids[start:], id) {
 			r.invalid("a partition names replica %d twice", id)
 		}
-		r.ids = append(r.ids, id)
+		ids = append(ids, id)
 	}
-	return r.ids[start:]
+	r.ids = ids
+	return ids[start:]
 }
 
 func (r *reader) summarize(topic *detector.Topic) *Entry {

@@ -103,6 +103,10 @@ func (w *window) int32() int32 {
 }
 
 func (w *window) uvarint() int {
+	if w.next < len(w.buf) && w.buf[w.next] < 0x80 {
+		w.next++
+		return int(w.buf[w.next-1])
+	}
 	n := 0
 	for shift := 0; shift < 35 && w.has(1); shift += 7 {
 		b := w.buf[w.next]
