@@ -64,6 +64,7 @@ func (d *Detector) Step(observed Observation) *Assessment {
 		d.weighHarm()
 		d.noteHandovers()
 		d.noteStuckWrites()
+		d.noteHoldUp()
 	}
 
 	a := d.judge()

@@ -113,13 +113,14 @@ func (r *harmReport) keepWorst() {
 
 func (d *Detector) writesSafe() bool { return d.Stuck == nil && !d.writesVisiblyAtRisk() }
 
-// writesVisiblyAtRisk also doubts a broker that has stopped working but keeps its place:
-// writes wait for it until the cluster drops it.
 func (d *Detector) writesVisiblyAtRisk() bool {
-	return d.harm.offline.partitions+d.harm.underMinISR.partitions > 0 ||
-		slices.ContainsFunc(d.Brokers, func(b *broker) bool {
-			return d.cutOff(b) || d.silent(b) && b.tally.Shared+b.tally.Led > 0
-		})
+	return d.harm.offline.partitions+d.harm.underMinISR.partitions > 0 || slices.ContainsFunc(d.Brokers, d.holdsUpWrites)
+}
+
+// holdsUpWrites reports whether a broker has stopped working but keeps its
+// place: writes wait for it until the cluster drops it.
+func (d *Detector) holdsUpWrites(b *broker) bool {
+	return d.cutOff(b) || d.silent(b) && b.tally.Shared+b.tally.Led > 0
 }
 
 // dataLoss is the unclean elections that still hold.

@@ -52,6 +52,9 @@ func (d *Detector) doubt() string {
 	if d.Stuck != nil && d.Stuck.Proven {
 		return "acks=all writes to " + names(d.brokersNamed(d.Stuck.Leaders)) + " have been stuck for " + span(d.age(d.Stuck.Since))
 	}
+	if length := d.HoldUp.Last.Sub(d.HoldUp.Since); length >= longestHoldUp {
+		return "one fault after another has held up writes for " + span(length)
+	}
 	return ""
 }
 
