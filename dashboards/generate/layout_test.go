@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"encoding/json"
 	"image"
 	"os"
 	"path/filepath"
@@ -11,62 +10,6 @@ import (
 
 	"rollcall/internal/testtool"
 )
-
-// A shipped dashboard is as much of the committed JSON as the tests read.
-type shipped struct {
-	UID         string
-	ID          *int
-	Panels      []panel
-	Templating  struct{ List []struct{ Name, Type string } }
-	Annotations struct{ List []struct{ Name, Expr string } }
-}
-
-type panel struct {
-	Type, Title, Description string
-	GridPos                  struct{ X, Y, W, H int }
-	Datasource               struct{ UID string }
-	Targets                  []target
-	Panels                   []panel
-	FieldConfig              struct {
-		Defaults struct {
-			Unit     string
-			Mappings []valueMapping
-		}
-	}
-}
-
-type target struct {
-	RefID, Expr, LegendFormat string
-	Instant                   bool
-}
-
-type valueMapping struct {
-	Options map[string]struct{ Text string }
-}
-
-func readShipped(t *testing.T, name string) (board shipped) {
-	t.Helper()
-	content, err := os.ReadFile(filepath.Join("..", name))
-	testtool.Must(t, err)
-	testtool.Must(t, json.Unmarshal(content, &board))
-	return board
-}
-
-// visuals includes the panels of collapsed rows, and not the rows themselves.
-func (b shipped) visuals() []panel {
-	var all []panel
-	for _, p := range b.Panels {
-		if all = append(all, p.Panels...); p.Type != "row" {
-			all = append(all, p)
-		}
-	}
-	return all
-}
-
-func (p panel) area() image.Rectangle {
-	g := p.GridPos
-	return image.Rect(g.X, g.Y, g.X+g.W, g.Y+g.H)
-}
 
 func TestTheCommittedJSONIsCurrent(t *testing.T) {
 	files, err := generate()

@@ -1,0 +1,95 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/grafana/grafana-foundation-sdk/go/units"
+	"github.com/prometheus/common/model"
+
+	"rollcall/internal/promtest"
+)
+
+// A viewer does with a dashboard's queries what Grafana would, for one cluster.
+type viewer struct {
+	t          *testing.T
+	prometheus *promtest.Prometheus
+	cluster    string
+}
+
+func (v viewer) interpolate(expr string) string {
+	return strings.NewReplacer(
+		"${kafka_cluster:regex}", regexp.QuoteMeta(v.cluster), "$kafka_cluster", v.cluster,
+		"$job", ".+", "$__range", "1h", "$__rate_interval", "20s",
+	).Replace(expr)
+}
+
+// latest is the right-hand edge of a panel.
+func (v viewer) latest(q target) model.Vector {
+	if q.Instant {
+		return v.prometheus.Query(v.t, v.interpolate(q.Expr))
+	}
+	var vector model.Vector
+	now := time.Now()
+	for _, series := range v.prometheus.QueryRange(v.t, v.interpolate(q.Expr), now, now, time.Second) {
+		vector = append(vector, &model.Sample{Metric: series.Metric, Value: series.Values[0].Value})
+	}
+	return vector
+}
+
+var legendLabel = regexp.MustCompile(`\{\{\w+\}\}`)
+
+func legend(format string, labels model.Metric) string {
+	return legendLabel.ReplaceAllStringFunc(format, func(name string) string {
+		return string(labels[model.LabelName(strings.Trim(name, "{}"))])
+	})
+}
+
+// word is a value as its field shows it. Times are to the minute, since they pass during the test.
+func word(value model.SampleValue, unit string, mappings []valueMapping) string {
+	for _, m := range mappings {
+		if result, found := m.Options[value.String()]; found {
+			return result.Text
+		}
+	}
+	if unit == units.Seconds {
+		return fmt.Sprintf("%.0fm", math.Abs(float64(value))/60)
+	}
+	return strconv.FormatFloat(math.Round(float64(value)*100)/100, 'f', -1, 64)
+}
+
+// read puts a panel into words.
+func (v viewer) read(p panel) string {
+	var parts []string
+	field := p.FieldConfig.Defaults
+	for _, q := range p.Targets {
+		var series []string
+		for _, s := range v.latest(q) {
+			series = append(series, strings.TrimSpace(legend(q.LegendFormat, s.Metric)+" "+word(s.Value, field.Unit, field.Mappings)))
+		}
+		parts = append(parts, slices.Sorted(slices.Values(series))...)
+	}
+	return cmp.Or(strings.Join(parts, ", "), "-")
+}
+
+// readRow puts the cluster's row of a table into words.
+func (v viewer) readRow(table panel) string {
+	var cells []string
+	for _, q := range table.Targets {
+		title := table.columnTitle("Value #" + q.RefID)
+		unit, mappings := table.overridesOf(v.t, title)
+		for _, s := range v.latest(q) {
+			if string(s.Metric["kafka_cluster"]) == v.cluster {
+				cells = append(cells, strings.TrimSpace(title+" "+word(s.Value, unit, mappings)+" "+string(s.Metric["reason"])))
+			}
+		}
+	}
+	return strings.Join(cells, " | ")
+}
