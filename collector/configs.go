@@ -125,8 +125,9 @@ func (s *configState) choose(roll bool) map[string]*topicConfig {
 	if roll {
 		s.rolled, rolling = now, rollingTopics
 	}
+	onlyInTurn := !s.unasked && len(s.catalog.Behind) == 0 && s.published != nil && len(s.published.Topics) == len(entries)
 	s.unasked = false
-	for i := range entries {
+	for i := 0; i < len(entries) && (rolling > 0 || !onlyInTurn); i++ {
 		entry := entries[(start+i)%len(entries)]
 		t := s.topics[entry.Name]
 		since := now.Sub(t.asked)

@@ -30,6 +30,7 @@ type Conn struct {
 	formatter   *kmsg.RequestFormatter
 	versions    Versions
 	correlation int32
+	request     []byte // kept for its space
 	body        io.LimitedReader
 	length      [4]byte
 }
@@ -140,7 +141,8 @@ func (c *Conn) exchange(ctx context.Context, req kmsg.Request, read func(*io.Lim
 
 func (c *Conn) roundTrip(req kmsg.Request, read func(*io.LimitedReader) error) error {
 	c.correlation++
-	if _, err := c.conn.Write(c.formatter.AppendRequest(nil, req, c.correlation)); err != nil {
+	c.request = c.formatter.AppendRequest(c.request[:0], req, c.correlation)
+	if _, err := c.conn.Write(c.request); err != nil {
 		return err
 	}
 	if err := c.readLength(maxAnswerBytes(req)); err != nil {
