@@ -58,7 +58,7 @@ func UncleanByItself(t *testing.T, s *Stage) {
 	s.addTopic(t, journal, 1, [][]int{{4, 1}}).Stop()
 	s.AlterTopic(t, journal, kafkatest.Properties{"unclean.leader.election.enable": "true"})
 	d := s.watch(t, nil)
-	s.returnBehind(t, journal, crawl, 3<<20)
+	s.returnBehind(t, journal, crawl)
 	committed := s.EndOffset(t, journal)
 	time.Sleep(noticed)
 

@@ -9,11 +9,15 @@ import (
 	. "rollcall/internal/rollcalltest"
 )
 
-// crawl is a throttle, in bytes a second, at which a follower never catches up.
-const crawl = 1
+const (
+	// crawl is a throttle, in bytes a second, at which a follower never catches up.
+	crawl = 1
+	// A starting broker fetches before it applies its throttle: up to 3 MB was seen. The backlog must dwarf that.
+	backlog = 24 << 20
+)
 
 // returnBehind restarts broker 1 under a throttle, with a backlog on one topic. It returns when the broker is back.
-func (s *Stage) returnBehind(t *testing.T, topic string, bytesPerSecond, backlog int) time.Time {
+func (s *Stage) returnBehind(t *testing.T, topic string, bytesPerSecond int) time.Time {
 	t.Helper()
 	s.Throttle(t, 1, bytesPerSecond, topic)
 	s.stop(t, 1)
@@ -26,7 +30,7 @@ func (s *Stage) returnBehind(t *testing.T, topic string, bytesPerSecond, backlog
 // SlowCatchUp is throttled, but is getting there. Daemons with tighter limits make less of it, and none pages.
 func SlowCatchUp(t *testing.T, s *Stage) {
 	const (
-		rate          = 300_000
+		rate          = backlog / 18
 		catchUpBudget = 10 * time.Second
 		stallBudget   = 20 * time.Second // more than the gap between a throttle's bursts, less than the whole catch-up
 		suppressLimit = 20 * time.Second
@@ -36,7 +40,7 @@ func SlowCatchUp(t *testing.T, s *Stage) {
 	limited := s.watch(t, Settings{"ROLLCALL_SUPPRESS_LIMIT": suppressLimit.String()})
 
 	began := time.Now()
-	back := s.returnBehind(t, orders, rate, 18*rate)
+	back := s.returnBehind(t, orders, rate)
 	lag := BrokerMetric("rollcall_broker_lag_offsets", 1)
 	catchingUp := All(excused(), Reason("catching_up"), BrokerState(1, "catching_up"))
 	measured := d.Eventually(t, back, noticed, catchingUp, lag.Above(0))
@@ -60,7 +64,7 @@ func SlowCatchUp(t *testing.T, s *Stage) {
 func TooEarly(t *testing.T, s *Stage) {
 	d := s.watch(t, nil)
 	ignoring := s.watch(t, Settings{"ROLLCALL_IGNORE_TOPICS": "^ord"})
-	d.Eventually(t, s.returnBehind(t, orders, crawl, 3<<20), prompt, excused(), Reason("catching_up"),
+	d.Eventually(t, s.returnBehind(t, orders, crawl), prompt, excused(), Reason("catching_up"),
 		BrokerMetric("rollcall_broker_safe_to_restart", 2).Is(0))
 
 	signalled, _ := s.stop(t, 2)
@@ -82,7 +86,7 @@ func Overlap(t *testing.T, s *Stage) {
 	writes := s.addTopic(t, archive, 1, [][]int{{3, 1}, {3, 1}})
 	s.AlterTopic(t, orders, kafkatest.Properties{"follower.replication.throttled.replicas": ""})
 	d := s.watch(t, nil)
-	back := s.returnBehind(t, archive, crawl, 3<<20)
+	back := s.returnBehind(t, archive, crawl)
 	s.WaitUntil(t, "orders to be whole", func(v kafkatest.View) bool { return v.Topic(orders).Whole() })
 
 	signalled, closed := s.stop(t, 2)
@@ -107,7 +111,7 @@ func StalledCatchUp(t *testing.T, s *Stage) {
 	s.addTopic(t, "moved", 1, [][]int{{2, 3}})
 	s.Fill(t, "moved", 1<<20)
 	s.Throttle(t, 1, crawl, "moved")
-	back := s.returnBehind(t, orders, crawl, 3<<20)
+	back := s.returnBehind(t, orders, crawl)
 	d.Never(t, time.Time{}, Advisory())
 
 	lowered := s.AlterTopic(t, orders, kafkatest.Properties{"min.insync.replicas": "1"})
