@@ -48,7 +48,7 @@ func (p *problems) set(kind ProblemKind, detail string) {
 	switch detail {
 	case before:
 	case "":
-		p.log.Info().Str("problem", string(kind)).Msg("The state directory's problem is over")
+		p.log.Info().Str("problem", string(kind)).Msg("the state directory's problem is over")
 	default:
 		p.log.Warn().Str("problem", string(kind)).Msg(detail)
 	}

@@ -167,11 +167,11 @@ func (s *Store) identify(clusterID string) (restored *foundState, afresh bool) {
 
 func (s *Store) logRestored(state *foundState, a *detector.Assessment) {
 	log := s.options.Logger.With().Str("file", state.path).Stringer("age", a.At.Sub(state.SavedAt).Round(time.Second)).Logger()
-	log.Info().Msg("State restored")
+	log.Info().Msg("state restored")
 	for _, b := range a.Brokers {
 		if b.Departure == detector.Unseen {
 			log.Warn().Int32("broker", int32(b.ID)).
-				Msg("The state is too old to vouch for how this broker left, or missed it; its absence suppresses nothing")
+				Msg("the state is too old to vouch for how this broker left, or missed it; its absence suppresses nothing")
 		}
 	}
 }
@@ -191,7 +191,7 @@ func (s *Store) record(o detector.Observation, a *detector.Assessment) {
 
 func (s *Store) stopRecording(err error) {
 	s.recorder = nil
-	s.options.Logger.Error().Err(err).Msg("No more events will be recorded")
+	s.options.Logger.Error().Err(err).Msg("no more events will be recorded")
 }
 
 func (s *Store) due() bool {
@@ -231,7 +231,7 @@ func (s *Store) save() {
 		}
 	}
 	if state, err := s.detector.Save(); err != nil {
-		s.options.Logger.Error().Err(err).Msg("Cannot save the detector's state")
+		s.options.Logger.Error().Err(err).Msg("cannot save the detector's state")
 	} else {
 		b.state = &stateFile{signature{stateFormat, formatVersion}, s.detector.ClusterID(), a.At.UTC(), state}
 	}

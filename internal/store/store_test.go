@@ -2,6 +2,7 @@ package store
 
 import (
 	"io"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -174,16 +175,22 @@ func TestPruningRemovesOnlyOurOldest(t *testing.T) {
 		oldest := p.finishEvent()
 		copies := map[string]string{"recordings/keep-this.jsonl.gz": files(t, dir)[recordingPath(oldest.ID)]}
 		put(t, dir, copies)
-		for range history.MaxEvents {
-			cluster.Stop(2)
-			p.watch(1)
-			p.finishEvent()
+		written := files(t, dir)
+		for i := range history.MaxEvents - 1 {
+			id := oldest.ID + "_" + strconv.Itoa(i+2)
+			put(t, dir, map[string]string{
+				"events/" + id + ".json": written["events/"+oldest.ID+".json"], recordingPath(id): written[recordingPath(oldest.ID)],
+			})
 		}
+		cluster.Stop(2)
+		p.watch(1)
+		p.finishEvent()
+
 		wantUntouched(t, dir, others)
 		wantUntouched(t, dir, copies)
 		count := 0
 		for path := range files(t, dir) {
-			if strings.Contains(path, oldest.ID) {
+			if strings.Contains(path, oldest.ID+".") {
 				t.Errorf("%s is still there", path)
 			}
 			count += strings.Count(path, "/2026")

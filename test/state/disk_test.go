@@ -25,7 +25,7 @@ func smallDisk(t *testing.T) string {
 
 func TestDiskIsFull(t *testing.T) {
 	t.Parallel()
-	n := beginNight(t, smallDisk(t), nil)
+	n := beginNight(t, smallDisk(t))
 	filler := filepath.Join(n.dir, "filler")
 	if err := os.WriteFile(filler, make([]byte, diskBytes), 0o600); !errors.Is(err, syscall.ENOSPC) {
 		t.Fatalf("the disk is not full: %v", err)
@@ -41,7 +41,7 @@ func TestDiskIsFull(t *testing.T) {
 
 func TestDiskIsReadOnly(t *testing.T) {
 	t.Parallel()
-	n := beginNight(t, smallDisk(t), nil)
+	n := beginNight(t, smallDisk(t))
 	due, _ := n.Now(t).Value(escalation)
 	n.Stop(t)
 	testtool.Must(t, syscall.Mount("", n.dir, "", syscall.MS_REMOUNT|syscall.MS_RDONLY, ""))

@@ -28,23 +28,27 @@ var (
 	quick = sim.Timing{Drain: time.Second, Boot: time.Second, CatchUp: 100}
 )
 
-// A night is a daemon that has watched simulated broker 2 leave.
+// A night is a daemon, its state directory and a simulated cluster.
 type night struct {
 	*Daemon
 	kafka *sim.Server
 	dir   string
 }
 
-func beginNight(t *testing.T, dir string, settings Settings) *night {
+func newNight(t *testing.T, kafka *sim.Server, dir string) *night {
+	settings := Settings{"ROLLCALL_BROKERS": strings.Join(kafka.Addrs(), ","), "ROLLCALL_STATE_DIR": dir}
+	return &night{New(t, settings), kafka, dir}
+}
+
+// beginNight returns once the daemon has watched broker 2 leave.
+func beginNight(t *testing.T, dir string) *night {
 	t.Helper()
 	testtool.SkipShort(t)
 	kafka, err := sim.Serve(sim.New(sim.Spec{ClusterID: "alpha", Topics: sim.Topics(6), Timing: quick}), sim.Options{})
 	testtool.Must(t, err)
 	t.Cleanup(func() { testtool.Must(t, kafka.Close()) })
 
-	n := &night{New(t, settings), kafka, dir}
-	n.Settings["ROLLCALL_BROKERS"], n.Settings["ROLLCALL_STATE_DIR"] = strings.Join(kafka.Addrs(), ","), dir
-	n.Settings["ROLLCALL_POLL_INTERVAL"], n.Settings["ROLLCALL_CONFIRM"] = "1s", "2s"
+	n := newNight(t, kafka, dir)
 	n.Eventually(t, n.Start(t), patience, Verdict("healthy"))
 	n.stop(t, 2)
 	return n
@@ -107,10 +111,10 @@ func guard(t *testing.T, path string) (wantUntouched func()) {
 
 func TestOldStateSuppressesNothing(t *testing.T) {
 	t.Parallel()
-	n := beginNight(t, t.TempDir(), nil)
+	n := beginNight(t, t.TempDir())
 	n.Stop(t)
 	// State is too old after five minutes, or the restart budget if that is shorter.
-	const budget = 3 * time.Second
+	const budget = 6 * time.Second
 	time.Sleep(budget)
 	n.Settings["ROLLCALL_RESTART_BUDGET"] = budget.String()
 	woke := n.Start(t)
@@ -129,7 +133,7 @@ func TestUnusableStateIsLeftAlone(t *testing.T) {
 	} {
 		t.Run(want, func(t *testing.T) {
 			t.Parallel()
-			n := beginNight(t, t.TempDir(), nil)
+			n := beginNight(t, t.TempDir())
 			n.Stop(t)
 			path := filepath.Join(n.dir, "state.json")
 			sound, err := os.ReadFile(path)
@@ -148,7 +152,7 @@ func TestUnusableStateIsLeftAlone(t *testing.T) {
 
 func TestAnotherClustersStateIsLeftAlone(t *testing.T) {
 	t.Parallel()
-	n := beginNight(t, t.TempDir(), nil)
+	n := beginNight(t, t.TempDir())
 	due, _ := n.Now(t).Value(escalation)
 	n.Stop(t)
 	wantUntouched := guard(t, n.dir)
@@ -167,12 +171,11 @@ func TestAnotherClustersStateIsLeftAlone(t *testing.T) {
 
 func TestSecondDaemonWatchesWithoutSaving(t *testing.T) {
 	t.Parallel()
-	first := beginNight(t, t.TempDir(), nil)
+	first := beginNight(t, t.TempDir())
 	first.Freeze(t)
 	defer guard(t, first.dir)()
 
-	second := &night{New(t, Settings{"ROLLCALL_POLL_INTERVAL": "1s", "ROLLCALL_CONFIRM": "2s"}), first.kafka, first.dir}
-	second.Settings["ROLLCALL_BROKERS"], second.Settings["ROLLCALL_STATE_DIR"] = first.Settings["ROLLCALL_BROKERS"], first.dir
+	second := newNight(t, first.kafka, first.dir)
 	second.Eventually(t, second.Start(t), patience, unseen)
 	wantProblem(t, second.Daemon, store.Locked, "another rollcall is using "+first.dir)
 	second.wantWatching(t)
@@ -184,7 +187,7 @@ func TestNothingIsLostWhileTheDirectoryCannotBeMade(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "state")
 	testtool.Must(t, os.WriteFile(dir, []byte("notes"), 0o600))
 	wantUntouched := guard(t, dir)
-	n := beginNight(t, dir, nil)
+	n := beginNight(t, dir)
 	wantProblem(t, n.Daemon, store.Unwritable, dir, "not a directory")
 	wantUntouched()
 

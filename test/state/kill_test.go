@@ -36,7 +36,7 @@ func TestKillDuringARestart(t *testing.T) {
 	dir := filepath.Join(t.ArtifactDir(), "state")
 	daemon := Serve(t, Settings{
 		"ROLLCALL_BROKERS": cluster.Bootstrap(), "ROLLCALL_STATE_DIR": dir,
-		"ROLLCALL_RESTART_BUDGET": budget.String(), "ROLLCALL_CONFIRM": "2s", "ROLLCALL_LINGER": "3s", "ROLLCALL_POLL_INTERVAL": "1s",
+		"ROLLCALL_RESTART_BUDGET": budget.String(), "ROLLCALL_CONFIRM": "2s", "ROLLCALL_LINGER": "3s",
 	})
 	daemon.Eventually(t, time.Now(), patience, Verdict("healthy"))
 
@@ -56,15 +56,16 @@ func TestKillDuringARestart(t *testing.T) {
 		return nil
 	})
 	daemon.Kill(t)
-	resumed := daemon.Eventually(t, daemon.Start(t), slack, restarting)
-	daemon.Throughout(t, resumed, deadline.Add(-time.Second), restarting, escalation.Is(due))
+	resumed := daemon.Between(t, daemon.Start(t), deadline, restarting, escalation.Is(due))
+	daemon.Throughout(t, resumed, deadline.Add(-time.Second), restarting)
 	paged := daemon.Eventually(t, resumed, budget+slack, Verdict("incident"), Reason("broker_overdue"), Not(Suppressing()))
 	if late := paged.Sub(deadline); late < -time.Second || late > slack {
 		t.Errorf("it paged %v after the deadline", late)
 	}
 
 	cluster.Broker(1).WaitExit(t)
-	back := cluster.Broker(1).Start(t)
+	launched := cluster.Broker(1).Launch(t)
+	back := cluster.Broker(1).WaitServing(t)
 	daemon.Eventually(t, cluster.WaitWhole(t), patience, Verdict("healthy"), Metric("rollcall_events_total", "kind", "incident").Is(1))
 	event := onlyEvent(t, daemon)
 	daemon.Stop(t)
@@ -73,7 +74,7 @@ func TestKillDuringARestart(t *testing.T) {
 	if diff := cmp.Diff(event, onlyEvent(t, daemon)); diff != "" {
 		t.Errorf("after a restart of the daemon:\n%s", diff)
 	}
-	wantHistory(t, daemon, event, back.Sub(left))
+	wantHistory(t, daemon, event, launched.Sub(left), back.Sub(signalled)+slack)
 	wantReplay(t, filepath.Join(dir, "recordings", event.ID+".jsonl.gz"), event, paged)
 }
 
@@ -88,12 +89,12 @@ func onlyEvent(t *testing.T, daemon *Daemon) *detector.Event {
 	return list.Events[0]
 }
 
-func wantHistory(t *testing.T, daemon *Daemon, e *detector.Event, away time.Duration) {
+func wantHistory(t *testing.T, daemon *Daemon, e *detector.Event, leastAway, mostAway time.Duration) {
 	if e.Kind != detector.EventIncident || e.End.IsZero() || e.PeakUnderReplicated != 6 || len(e.Brokers) != 1 {
 		t.Fatalf("got %+v", e)
 	}
-	if b := e.Brokers[0]; b.ID != 1 || b.Restarts != 1 || b.Crashes != 0 || (b.Away.Duration()-away).Abs() > slack {
-		t.Errorf("broker 1 was away for %v; got %+v", away, b)
+	if b := e.Brokers[0]; b.ID != 1 || b.Restarts != 1 || b.Crashes != 0 || b.Away.Duration() < leastAway || b.Away.Duration() > mostAway {
+		t.Errorf("broker 1 was away for %v to %v; got %+v", leastAway, mostAway, b)
 	}
 	status, markdown := daemon.Get(t, "/api/v1/events/"+e.ID+".md")
 	if status != http.StatusOK || !strings.Contains(markdown, "`broker_overdue`") {
