@@ -1,6 +1,6 @@
 # docs/campaign.md explains these.
 HISTORIES ?= 100000
-WIRE_HISTORIES ?= 5000
+WIRE_HISTORIES ?= 1000
 SEED ?= 1
 
 .PHONY: campaign

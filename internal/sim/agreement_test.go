@@ -26,12 +26,19 @@ func dramas() map[string]drama {
 	const shared = "../../detector/testdata/recordings/"
 	type c = sim.Cluster
 	return map[string]drama{
-		"clean stop":            {shared + "quiet/roll", false, []int32{1, 2, 3}, (*c).Stop, (*c).Start},
-		"clean stop, ZooKeeper": {"testdata/roll_zookeeper", true, []int32{1, 2, 3}, (*c).Stop, (*c).Start},
-		"kill":                  {shared + "quiet/crash_heals", false, []int32{3}, (*c).Kill, (*c).Start},
-		"kill, ZooKeeper":       {"testdata/crash_heals_zookeeper", true, []int32{2}, (*c).Kill, (*c).Start},
-		"failed disk":           {shared + "pages/failed_disk", false, []int32{2}, (*c).FailLogDir, nil},
+		"clean stop":              {shared + "quiet/roll", false, []int32{1, 2, 3}, (*c).Stop, (*c).Start},
+		"clean stop, ZooKeeper":   {shared + "quiet/roll_zookeeper", true, []int32{1, 2, 3}, (*c).Stop, (*c).Start},
+		"kill":                    {shared + "quiet/crash_heals", false, []int32{3}, (*c).Kill, (*c).Start},
+		"kill, ZooKeeper":         {shared + "quiet/crash_heals_zookeeper", true, []int32{2}, (*c).Kill, (*c).Start},
+		"failed disk":             {shared + "pages/failed_disk", false, []int32{2}, (*c).FailLogDir, nil},
+		"freeze":                  {"testdata/long_freeze", false, []int32{1}, (*c).Freeze, (*c).Thaw},
+		"lost quorum":             {shared + "pages/quorum_lost", false, []int32{1, 2, 3}, whole((*c).LoseQuorum), whole((*c).RestoreQuorum)},
+		"cut off from the quorum": {shared + "quiet/cut_off_from_quorum", false, []int32{3}, (*c).Isolate, (*c).Rejoin},
 	}
+}
+
+func whole(act func(*sim.Cluster)) func(*sim.Cluster, int32) {
+	return func(c *sim.Cluster, _ int32) { act(c) }
 }
 
 func TestTheSimulatorAgreesWithRealBrokers(t *testing.T) {

@@ -6,6 +6,7 @@ const (
 	portDelay         = 200 * time.Millisecond // a returning broker is listed before its port opens
 	reregisterDelay   = 500 * time.Millisecond // the least time for which a broker is unlisted
 	zooKeeperHandover = 200 * time.Millisecond // its port refuses before it has left its ISRs
+	rejoinDelay       = time.Second            // it reads the metadata that it missed before it is listed
 	shutdownTimeout   = 5 * time.Minute        // it exits without the controller's leave
 )
 
@@ -46,6 +47,7 @@ type broker struct {
 	unlistedAt time.Duration
 	unheard    bool
 	unheardAt  time.Duration
+	relistAt   time.Duration // at the earliest
 
 	// What it goes on saying while it is isolated.
 	staleView   *View
@@ -116,7 +118,7 @@ func (c *Cluster) settleSession(b *broker) bool {
 	switch {
 	case !c.quorum.up:
 		return false
-	case heard && !b.listed && b.phase != stopping:
+	case heard && !b.listed && b.phase != stopping && c.due(b.relistAt):
 		c.setListed(b, true)
 		return true
 	case !heard && b.listed && c.due(max(b.unheardAt, c.quorum.since)+c.spec.Timing.Session):

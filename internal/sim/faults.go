@@ -68,6 +68,9 @@ func (c *Cluster) Isolate(id int32) {
 // Rejoin undoes Isolate.
 func (c *Cluster) Rejoin(id int32) {
 	b := c.broker(id)
+	if b.isolated && !c.spec.ZooKeeper {
+		b.relistAt = c.now + rejoinDelay
+	}
 	b.staleView, b.isolated = nil, false
 	c.disturb()
 }

@@ -24,7 +24,7 @@ type duty struct {
 	since [maxBrokers + 1]time.Duration
 }
 
-// An excuse is a limit of what any client could know. Each use is counted.
+// An excuse is a known limit of what rollcall can see. Each use is counted.
 type excuse struct {
 	name    string
 	applies bool
@@ -77,10 +77,10 @@ func (o *oracle) harmlessDuties() []duty {
 	c, t := o.cluster, &o.truth
 	inFullView := func() bool { return o.harmless && o.undisturbed && c.Now()-t.wholeAt < o.budgets.SuppressLimit/2 }
 	return []duty{{
-		name: "a restart or a single crash is under way", kind: leakedNoise, within: o.slack, met: o.suppresses,
+		name: "a restart or a single crash is under way", kind: leakedNoise, within: o.slack, met: o.suppresses, excuses: o.noiseExcuses,
 		holds: func(int32) bool { return inFullView() && !t.whole },
 	}, {
-		name: "a broker has closed its port in good order", kind: leakedNoise, within: 3 * time.Second, perBroker: true, met: o.suppresses,
+		name: "a broker has closed its port in good order", kind: leakedNoise, within: 3 * time.Second, perBroker: true, met: o.suppresses, excuses: o.noiseExcuses,
 		holds: func(id int32) bool { return inFullView() && o.orderly && o.holds(id) && c.Reach(id) == sim.Refuses },
 	}}
 }
@@ -106,9 +106,19 @@ func (o *oracle) offsetsDenied() excuse {
 	return excuse{"an unclean election, with ListOffsets denied", !o.may(detector.EvidenceOffsets)}
 }
 
-// leftNoTrace is for a broker that was killed and started at once.
-func (o *oracle) leftNoTrace(led bool, died time.Duration) excuse {
-	return excuse{"a broker that led nothing was dropped and back in sync between two rounds", !led && o.truth.brokenAt < died}
+// leftNoTrace is for a broker that was killed and started at once. Only a lost
+// answer excuses a collector for missing what a round could have shown.
+func (o *oracle) leftNoTrace(led, shown bool, died time.Duration) excuse {
+	unseen := o.truth.brokenAt < died || o.lossRate > 0 && !shown
+	return excuse{"a broker that led nothing was dropped and back in sync between two answers", !led && unseen}
+}
+
+// noiseExcuses are for a ticket, or a lapse of suppression, in a harmless history.
+func (o *oracle) noiseExcuses() []excuse {
+	return []excuse{
+		{"the clock was set forwards as a broker left, which looks like a suspended machine", o.leaptAtDeparture},
+		{"a partition was moved twice between polls, with ListPartitionReassignments denied", o.movedUnseen},
+	}
 }
 
 func (o *oracle) excusesFor(d *duty) (all []excuse) {

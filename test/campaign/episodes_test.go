@@ -48,12 +48,13 @@ func (h *history) meanwhile(d time.Duration) {
 func (h *history) disturb() {
 	gap := h.between(time.Second, 20*time.Second)
 	switch kind := h.rng.IntN(4); {
-	case kind == 0 || h.oracle.harmless && !h.cluster.Whole() && h.oracle.hasFragile():
+	case h.oracle.harmless && !h.cluster.Whole() && h.oracle.hasFragile():
 		// Only a departure that was seen to be orderly excuses a fragile
 		// partition, so to miss one is rightly a page.
-		step := pick(h, -time.Hour, -time.Minute, -5*time.Second, 5*time.Second, time.Minute, 24*time.Hour)
-		h.note("the clock jumps by %v", step)
-		h.watcher.setClock(step)
+		h.setClock(pick(h, -time.Hour, -time.Minute, -5*time.Second, 5*time.Second))
+		return
+	case kind == 0:
+		h.setClock(pick(h, -time.Hour, -time.Minute, -5*time.Second, 5*time.Second, time.Minute, 24*time.Hour))
 		return
 	case kind == 1:
 		h.note("our network is down for %v", gap)
@@ -74,8 +75,17 @@ func (h *history) disturb() {
 	h.wait(2 * time.Second)
 }
 
+func (h *history) setClock(step time.Duration) {
+	h.note("the clock jumps by %v", step)
+	h.watcher.setClock(step)
+	if step > 0 && h.cluster.Now()-h.stoppedAt < h.oracle.slack {
+		h.oracle.leaptAtDeparture = true
+	}
+}
+
 func (h *history) stop(id int32) {
 	h.do("stop", h.cluster.Stop, id)
+	h.stoppedAt = h.cluster.Now()
 	h.restarts[id]++
 	h.until(func() bool { return !h.cluster.Listed(id) })
 }
@@ -182,7 +192,7 @@ func (h *history) healingCrash() {
 func (h *history) crashAndHeal(id int32) excuse {
 	h.wait(h.budgets.Confirm + 2*h.budgets.PollInterval)
 	kind, died, led := h.rng.IntN(3), h.cluster.Now(), h.oracle.truth.brokers[id].leads > 0
-	h.oracle.orderly = false
+	h.oracle.orderly, h.watcher.shownMissing[id] = false, false
 	if kind == 0 {
 		h.do("freeze", h.cluster.Freeze, id)
 		h.restarts[id]++
@@ -196,7 +206,7 @@ func (h *history) crashAndHeal(id int32) excuse {
 	}
 	h.startAndHeal(id)
 	h.wait(h.oracle.slack)
-	unseen := h.oracle.leftNoTrace(led, died)
+	unseen := h.oracle.leftNoTrace(led, h.watcher.shownMissing[id], died)
 	h.oracle.wantCrash(id, died, unseen)
 	return unseen
 }
@@ -233,13 +243,18 @@ func (h *history) shortStall() {
 	h.oracle.undisturbed = false
 	h.stall(id)
 	h.wait(h.cluster.Spec().Timing.ReplicaLag + h.between(0, h.budgets.StallBudget/2))
-	h.do("resume the fetcher of", h.cluster.ResumeFetcher, id)
+	h.do("resume the fetcher of", h.resume, id)
 	h.until(h.cluster.Whole)
 }
 
 func (h *history) stall(id int32) {
 	h.do("stall the fetcher of", h.cluster.StallFetcher, id)
-	h.oracle.unseenUntil = max(h.oracle.unseenUntil, h.cluster.Now()+h.cluster.Spec().Timing.ReplicaLag)
+	h.oracle.stalled[id] = true
+}
+
+func (h *history) resume(id int32) {
+	h.cluster.ResumeFetcher(id)
+	h.oracle.stalled[id] = false
 }
 
 // failLogDir shows in Metadata at once, but for KRaft before 3.7.
@@ -251,12 +266,16 @@ func (h *history) failLogDir(id int32) {
 }
 
 func (h *history) reassignment() {
+	if !h.oracle.may(detector.EvidenceReassignments) && h.cluster.Now()-h.movedAt < h.oracle.slack {
+		h.oracle.movedUnseen = true
+	}
 	for index := range int32(1 + h.rng.IntN(3)) {
 		target := slices.DeleteFunc(h.brokers(), func(id int32) bool { return !h.cluster.Listed(id) })[:3]
 		h.note("reassign orders-%d to %v", index, target)
 		h.cluster.Reassign("orders", index, target...)
 	}
 	h.until(func() bool { return h.cluster.Reassignments() == nil })
+	h.movedAt = h.cluster.Now()
 }
 
 // replaceBroker adds a broker, moves everything of another to it, and stops that one for good.
@@ -300,6 +319,10 @@ func (h *history) churn() {
 		h.cluster.CreateTopic(sim.Topic{Name: name, Assignment: [][]int32{replicas[:min(3, len(replicas))]}})
 		h.wait(h.between(0, 12*time.Second))
 	}
+	if replicas := h.brokers(); h.chance(0.3) {
+		h.note("add a partition to orders")
+		h.cluster.AddPartition("orders", replicas[:min(3, len(replicas))]...)
+	}
 	h.startAndHeal(id)
 }
 
@@ -316,7 +339,7 @@ func (h *history) repair() {
 	c := h.cluster
 	c.RestoreQuorum()
 	for _, id := range h.brokers() {
-		for _, undo := range []func(int32){c.Thaw, c.Rejoin, c.RestorePath, c.ResumeFetcher, c.RepairLogDir} {
+		for _, undo := range []func(int32){c.Thaw, c.Rejoin, c.RestorePath, h.resume, c.RepairLogDir} {
 			undo(id)
 		}
 		c.SetCatchUp(id, 100)

@@ -19,21 +19,22 @@ type history struct {
 	watcher *watcher
 	oracle  *oracle
 
-	nextRound time.Duration
-	rounds    int
-	topics    int // created so far
-	restarts  [maxBrokers + 1]int
-	away      [maxBrokers + 1]time.Duration // in restarts that may share a budget
-	crashed   bool
-	retired   []int32
-	timeline  []string
-	lastSaid  string
-	verbose   bool
+	nextRound          time.Duration
+	rounds             int
+	topics             int // created so far
+	restarts           [maxBrokers + 1]int
+	away               [maxBrokers + 1]time.Duration // in restarts that may share a budget
+	crashed            bool
+	stoppedAt, movedAt time.Duration // the latest stop, and the end of the latest reassignment
+	retired            []int32
+	timeline           []string
+	lastSaid           string
+	verbose            bool
 }
 
 // play runs a history to its end, or to the oracle's first objection.
 func play(seed uint64, collect func(*sim.Cluster, conditions) collection, verbose bool) *history {
-	h := &history{rng: rand.New(rand.NewPCG(seed, 0)), verbose: verbose}
+	h := &history{rng: rand.New(rand.NewPCG(seed, 0)), verbose: verbose, stoppedAt: longAgo, movedAt: longAgo}
 	h.budgets = h.drawBudgets()
 	h.cluster = sim.New(h.drawSpec())
 	under := h.drawConditions(seed)

@@ -45,12 +45,14 @@ type oracle struct {
 	duties  []duty
 
 	// What the history tells it.
-	harmless    bool          // nothing so far deserves a page
-	undisturbed bool          // there has been nothing but restarts and crashes, all in full view
-	orderly     bool          // and nothing that deserves a ticket
-	unseenUntil time.Duration // a broken follower may stay in its ISRs until then
-	cutUntil    time.Duration // our own network is down
-	forgotAt    time.Duration // the daemon started without its state
+	harmless                      bool          // nothing so far deserves a page
+	undisturbed                   bool          // there has been nothing but restarts and crashes, all in full view
+	orderly                       bool          // and nothing that deserves a ticket
+	unseenUntil                   time.Duration // a broken replica may stay in its ISRs until then
+	cutUntil                      time.Duration // our own network is down
+	forgotAt                      time.Duration // the daemon started without its state
+	stalled                       [maxBrokers + 1]bool
+	leaptAtDeparture, movedUnseen bool
 
 	truth                truth
 	said                 *detector.Assessment
@@ -86,6 +88,9 @@ func (o *oracle) judge(said *detector.Assessment) {
 	o.said = said
 	o.truth.update(o.cluster)
 	o.noteSight()
+	if o.truth.waitsFor(o.cluster, &o.stalled) {
+		o.unseenUntil = max(o.unseenUntil, o.cluster.Now())
+	}
 	for i := range o.duties {
 		o.check(&o.duties[i])
 	}
@@ -103,7 +108,7 @@ func (o *oracle) judge(said *detector.Assessment) {
 		}
 	case detector.Degraded:
 		if o.ticketedAt = now; o.harmless && o.undisturbed && o.orderly {
-			o.object(falseTicket, string(said.Reasons[0].Reason))
+			o.want(falseTicket, string(said.Reasons[0].Reason), false, o.noiseExcuses()...)
 		}
 	default:
 	}

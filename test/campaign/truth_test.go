@@ -37,6 +37,7 @@ type brokerTruth struct {
 type busyPartition struct {
 	topic string
 	index int32
+	sim.PartitionView
 }
 
 // standing is how far behind a broker is.
@@ -96,7 +97,7 @@ func (t *truth) countTopic(c *sim.Cluster, topic sim.TopicView) {
 		fragile := len(p.Replicas)-len(adding)-len(p.Observers) <= config.MinISR
 		t.fragile = t.fragile || fragile
 		if !fragile && !config.Idle {
-			t.busy = append(t.busy, busyPartition{topic.Name, int32(index)})
+			t.busy = append(t.busy, busyPartition{topic.Name, int32(index), p})
 		}
 		t.harmed = t.harmed || !fragile && !young && (p.Leader < 0 || len(p.ISR) < config.MinISR)
 		for _, id := range p.Replicas {
@@ -113,6 +114,13 @@ func (t *truth) countTopic(c *sim.Cluster, topic sim.TopicView) {
 
 func (t *truth) writesFail(c *sim.Cluster) bool {
 	return slices.ContainsFunc(t.busy, func(p busyPartition) bool { return !c.Writable(p.topic, p.index) })
+}
+
+// waitsFor reports whether writes fail for one of these followers, which is still in the ISR.
+func (t *truth) waitsFor(c *sim.Cluster, followers *[maxBrokers + 1]bool) bool {
+	return slices.ContainsFunc(t.busy, func(p busyPartition) bool {
+		return slices.ContainsFunc(p.ISR, func(id int32) bool { return followers[id] && id != p.Leader }) && !c.Writable(p.topic, p.index)
+	})
 }
 
 // gained reports whether a broker is any less far behind than a round ago.

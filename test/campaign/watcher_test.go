@@ -36,6 +36,9 @@ type watcher struct {
 	detector      *detector.Detector // nil while the daemon is down
 	saved         []byte
 	skew, stepped time.Duration
+	// shownMissing has the brokers that some Metadata has shown outside an ISR.
+	shownMissing [maxBrokers + 1]bool
+	metadata     *detector.Metadata
 }
 
 func newWatcher(c collection, budgets detector.Config) *watcher {
@@ -69,7 +72,22 @@ func (w *watcher) round() *detector.Assessment {
 	}
 	o := w.collection.observe()
 	o.At, o.ClockStep, w.stepped = o.At.Add(w.skew), w.stepped, 0
+	if o.Metadata != w.metadata && o.Metadata != nil {
+		w.note(o.Metadata)
+	}
 	return w.detector.Step(o)
+}
+
+func (w *watcher) note(m *detector.Metadata) {
+	w.metadata = m
+	for _, t := range m.Topics {
+		for p := range t.Partitions() {
+			const synchronous = 3 // only an observer comes later
+			for _, id := range p.Replicas[:min(synchronous, len(p.Replicas))] {
+				w.shownMissing[id] = w.shownMissing[id] || !slices.Contains(p.ISR, id)
+			}
+		}
+	}
 }
 
 func must[T any](value T, err error) T {
