@@ -157,6 +157,8 @@ func (h *history) overlap() {
 	if i < 0 || h.oracle.hasFragile() || !h.mayRestart(first, ids[i+1]) {
 		return
 	}
+	h.renewBudget(first)
+	h.away[first] = h.budgets.RestartBudget
 	h.cluster.SetCatchUp(first, 2)
 	h.stop(first)
 	h.wait(10 * time.Second)
@@ -306,6 +308,8 @@ func (h *history) churn() {
 	if !h.mayRestart(id) {
 		return
 	}
+	h.renewBudget(id)
+	h.away[id] = h.budgets.RestartBudget
 	h.stop(id)
 	h.topics++
 	name := fmt.Sprint("new-", h.topics)
