@@ -5,9 +5,11 @@ test-evidence: tools-kafka
 	go test -tags=evidence -count=1 -timeout=30m -run=TestRealBrokers $(TESTFLAGS) ./collector
 
 FUZZTIME ?= 30s
+# Shrinking each new input would take most of so short a run.
+FUZZ = go test -run='^$$' -fuzztime=$(FUZZTIME) -fuzzminimizetime=10x
 
 fuzz-collector:
-	go test -run='^$$' -fuzztime=$(FUZZTIME) -fuzz=FuzzRead ./collector/internal/metadata
-	go test -run='^$$' -fuzztime=$(FUZZTIME) -fuzz=FuzzAnswer ./internal/wire
-	go test -run='^$$' -fuzztime=$(FUZZTIME) -fuzz=FuzzAnswers ./collector
-	go test -run='^$$' -fuzztime=$(FUZZTIME) -fuzz=FuzzPlacement ./collector
+	$(FUZZ) -fuzz=FuzzRead ./collector/internal/metadata
+	$(FUZZ) -fuzz=FuzzAnswer ./internal/wire
+	$(FUZZ) -fuzz=FuzzAnswers ./collector
+	$(FUZZ) -fuzz=FuzzPlacement ./collector
