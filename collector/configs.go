@@ -46,6 +46,7 @@ type configState struct {
 	// halvings shrinks requests after an answer that was too large.
 	halvings  int
 	published *detector.Configs
+	asOf      time.Time
 }
 
 type topicConfig struct {
@@ -61,6 +62,10 @@ type settings struct {
 	unclean, throttled bool
 	placement          string
 }
+
+// ConfigsAsOf is when the latest request that gave a topic's settings was
+// sent, and zero if none has. With ZooKeeper, such an answer shows that it is there.
+func (c *Collector) ConfigsAsOf() time.Time { return c.evidence.configs.asOf }
 
 func (s *configState) expire() {
 	s.unasked = true
@@ -214,6 +219,9 @@ func (c *Collector) noteConfigs(from *endpoint, wanted map[string]*topicConfig, 
 		if t != nil && (a.err == nil || refused) {
 			changed = changed || t.refused != refused || t.settings != a.settings
 			t.refused, t.settings = refused, a.settings
+		}
+		if a.err == nil && from.configCall.started.After(s.asOf) {
+			s.asOf = from.configCall.started
 		}
 	}
 	if changed || len(answers) > 0 && !ev.access[detector.EvidenceTopicConfigs].Available {

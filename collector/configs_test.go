@@ -75,6 +75,7 @@ func TestLostZooKeeperCostsOneRequestThread(t *testing.T) {
 	isConfigs := isKey(kmsg.DescribeConfigs)
 	simulate(t, zooKeeper(), func(r *rig) {
 		broker := r.asked(isConfigs)
+		lastSeen := time.Now()
 		r.onCall(func(c sim.Call) sim.Reply { return sim.Reply{Hang: isConfigs(c)} })
 		calls := r.callsDuring(isConfigs, func() {
 			r.rounds(60, r.collector.Refresh)
@@ -84,6 +85,7 @@ func TestLostZooKeeperCostsOneRequestThread(t *testing.T) {
 			r.began = time.Now()
 		})
 		r.must(len(calls) == 1 && r.allAnswered() && len(r.o.Disks) == 3, "one call, and all else as usual")
+		r.must(r.collector.ConfigsAsOf().Equal(lastSeen), "no sign of ZooKeeper since it was lost")
 
 		r.onCall(nil)
 		r.Do(func(c *sim.Cluster) { c.SetMinISR("topic-0000", 1); c.Stop(other(broker)) })
