@@ -17,7 +17,8 @@ directory under /etc/rollcall to its Secret and to the keys that it shows
   {{- $brokers = $brokers | default (printf "%s-kafka-bootstrap.%s.svc:%d" . $.Release.Namespace (ternary 9093 9092 $v.strimzi.tls)) }}
   {{- $name = $name | default (printf "%s/%s" $.Release.Namespace .) }}
   {{- if and $v.strimzi.tls (not $ca.name) (not $v.tls.enabled) }}
-    {{- $ca = dict "name" (printf "%s-cluster-ca-cert" .) "keys" (list "ca.crt") }}
+    {{- /* Every key: while Strimzi replaces the CA, the brokers still show the old one, under a dated name. */}}
+    {{- $ca = dict "name" (printf "%s-cluster-ca-cert" .) "keys" list }}
   {{- end }}
 {{- end }}
 {{- with $v.strimzi.user }}

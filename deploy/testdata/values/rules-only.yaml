@@ -1,0 +1,3 @@
+daemon: {enabled: false}
+prometheusRule: {enabled: true}
+alertmanagerConfig: {enabled: true, inhibit: false}

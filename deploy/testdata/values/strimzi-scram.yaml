@@ -1,0 +1,4 @@
+strimzi:
+  cluster: my-cluster
+  user: rollcall
+  authentication: scram-sha-512

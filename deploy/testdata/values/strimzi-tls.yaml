@@ -1,0 +1,3 @@
+strimzi:
+  cluster: my-cluster
+  user: rollcall
