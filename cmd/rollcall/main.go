@@ -25,8 +25,9 @@ func main() {
 }
 
 // An exitStatus ends a command that has already said all there is to say.
-type exitStatus int
+type exitStatus int //nolint:errname // it is an outcome, and no fault
 
+//nolint:errname // likewise
 const (
 	exitOK exitStatus = 0
 	exitNo exitStatus = 1

@@ -15,6 +15,8 @@ const (
 	// voterDelay is the same for a quorum voter, which counts as down only once
 	// its leader has not heard from it for three seconds.
 	voterDelay = 5 * time.Second
+	// zooKeeperDelay is how far topic settings may trail the rest of a round.
+	zooKeeperDelay = 1500 * time.Millisecond
 )
 
 // calm is the time since the question, the last no or the last election. A yes
@@ -63,13 +65,32 @@ func (c *calm) staleness(round watch.Round, target *detector.BrokerID) *detector
 		return &detector.Obstacle{Sentence: "The cluster has given no Metadata that is new enough to rely on."}
 	case voter && (!round.QuorumRead || round.AsOf.Before(c.since.Add(voterDelay))), awaitsQuorum(round.Assessment):
 		return &detector.Obstacle{Sentence: "The controller quorum has not said, of late, which of its voters are up."}
+	case c.awaitsZooKeeper(round):
+		return &detector.Obstacle{Sentence: "The brokers have stopped giving topic settings, which they read from ZooKeeper. Check ZooKeeper: without it no leader can be replaced."}
+	}
+	return nil
+}
+
+// awaitsZooKeeper rests on the one answer that a broker cannot give without it.
+func (c *calm) awaitsZooKeeper(round watch.Round) bool {
+	e := evidence(round.Assessment, detector.EvidenceTopicConfigs)
+	// Without topics or their settings, a yes for a broker is already out of reach.
+	if round.Cluster.Mode != detector.ZooKeeper || round.Cluster.Topics == 0 || e != nil && !e.Available && round.ConfigsAsOf.IsZero() {
+		return false
+	}
+	return round.ConfigsAsOf.Before(c.since) || round.AsOf.Sub(round.ConfigsAsOf) > zooKeeperDelay
+}
+
+func evidence(a *detector.Assessment, kind detector.EvidenceKind) *detector.Evidence {
+	if i := slices.IndexFunc(a.Evidence, func(e detector.Evidence) bool { return e.Kind == kind }); i >= 0 {
+		return &a.Evidence[i]
 	}
 	return nil
 }
 
 // awaitsQuorum is set while DescribeQuorum has been neither answered nor refused.
 func awaitsQuorum(a *detector.Assessment) bool {
-	return a.Cluster.Mode == detector.KRaft && !slices.ContainsFunc(a.Evidence, func(e detector.Evidence) bool { return e.Kind == detector.EvidenceQuorum })
+	return a.Cluster.Mode == detector.KRaft && evidence(a, detector.EvidenceQuorum) == nil
 }
 
 // withCaveats adds to a yes what the cluster would not let us check.

@@ -51,8 +51,8 @@ func (g Gate) Run(ctx context.Context, rounds Rounds) (Result, error) {
 		if doubted := doubtSpell.extend(doubt != nil); doubt != nil && doubted < patience {
 			continue
 		}
-		if doubt != nil && result.Answer == detector.Yes {
-			result.Clearance = cannotTell(*doubt)
+		if doubt != nil && result.Answer != detector.No {
+			result.Answer, result.Obstacles = detector.CannotTell, append(result.Obstacles, *doubt)
 		}
 
 		lasted := yesSpell.extend(result.Answer == detector.Yes)

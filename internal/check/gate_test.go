@@ -183,6 +183,21 @@ func TestNoYesSoonAfterAFault(t *testing.T) {
 	}
 }
 
+func TestZooKeeperLostWhileAYesIsWatched(t *testing.T) {
+	spec := watchtest.Sound()
+	spec.ZooKeeper = true
+	watchtest.Run(t, spec, func(t *testing.T, c *cluster) {
+		lost := time.Now().Add(8 * time.Second)
+		c.Intercept(func(call sim.Call) sim.Reply {
+			_, readsZooKeeper := call.Request.(*kmsg.DescribeConfigsRequest)
+			return sim.Reply{Hang: readsZooKeeper && time.Now().After(lost)}
+		})
+		if result, text := ask(t, c, check.Gate{Question: broker(2), Stable: 10 * time.Second}); result.Answer != detector.CannotTell || !strings.Contains(text, "Check ZooKeeper") {
+			t.Error(text)
+		}
+	})
+}
+
 func TestBrokerToldToStopJustBeforeTheQuestion(t *testing.T) {
 	watchtest.Run(t, watchtest.Sound(), func(t *testing.T, c *cluster) {
 		time.AfterFunc(1200*time.Millisecond, func() { do((*sim.Cluster).Stop, 1)(c) })

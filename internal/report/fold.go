@@ -18,7 +18,7 @@ func Fold(text string, width int) string {
 		indent := len(line) - len(body)
 		out.WriteString(line[:indent])
 		column := indent
-		for _, word := range strings.Fields(body) {
+		for word := range strings.FieldsSeq(body) {
 			length := utf8.RuneCountInString(word)
 			if column > indent && column+1+length > width {
 				out.WriteString("\n" + strings.Repeat(" ", indent))

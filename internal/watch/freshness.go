@@ -28,6 +28,8 @@ type Freshness struct {
 	Late []detector.BrokerID
 	// QuorumRead is set if the quorum's leader answered in this round.
 	QuorumRead bool
+	// ConfigsAsOf is when topic settings were last asked for and given.
+	ConfigsAsOf time.Time
 }
 
 // A pulse follows the brokers' metadata offsets. Without a quorum, Metadata

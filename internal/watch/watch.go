@@ -57,7 +57,9 @@ func (w *Watcher) Next(ctx context.Context) (Round, error) {
 		// A round that was cut short looks like an outage, and must not be judged.
 		return Round{}, err
 	}
-	return Round{Freshness: w.pulse.take(o), Assessment: w.judge(o)}, nil
+	round := Round{Freshness: w.pulse.take(o), Assessment: w.judge(o)}
+	round.ConfigsAsOf = w.collector.ConfigsAsOf()
+	return round, nil
 }
 
 func (w *Watcher) observe(ctx context.Context) (o detector.Observation) {
