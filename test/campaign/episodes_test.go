@@ -251,18 +251,19 @@ func (h *history) shortStall() {
 
 func (h *history) stall(id int32) {
 	h.do("stall the fetcher of", h.cluster.StallFetcher, id)
-	h.oracle.stalled[id] = true
+	h.oracle.broken[id] = true
 }
 
 func (h *history) resume(id int32) {
 	h.cluster.ResumeFetcher(id)
-	h.oracle.stalled[id] = false
+	h.oracle.broken[id] = false
 }
 
 // failLogDir shows in Metadata at once, but for KRaft before 3.7.
 func (h *history) failLogDir(id int32) {
 	h.do("fail a directory of", h.cluster.FailLogDir, id)
 	if spec := h.cluster.Spec(); !spec.ZooKeeper && !spec.Version.AtLeast(3, 7) {
+		h.oracle.broken[id] = true
 		h.oracle.unseenUntil = max(h.oracle.unseenUntil, h.cluster.Now()+spec.Timing.ReplicaLag)
 	}
 }

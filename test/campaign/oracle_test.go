@@ -45,13 +45,13 @@ type oracle struct {
 	duties  []duty
 
 	// What the history tells it.
-	harmless                      bool          // nothing so far deserves a page
-	undisturbed                   bool          // there has been nothing but restarts and crashes, all in full view
-	orderly                       bool          // and nothing that deserves a ticket
-	unseenUntil                   time.Duration // a broken replica may stay in its ISRs until then
-	cutUntil                      time.Duration // our own network is down
-	forgotAt                      time.Duration // the daemon started without its state
-	stalled                       [maxBrokers + 1]bool
+	harmless                      bool                 // nothing so far deserves a page
+	undisturbed                   bool                 // there has been nothing but restarts and crashes, all in full view
+	orderly                       bool                 // and nothing that deserves a ticket
+	unseenUntil                   time.Duration        // a broken replica may stay in its ISRs until then
+	cutUntil                      time.Duration        // our own network is down
+	forgotAt                      time.Duration        // the daemon started without its state
+	broken                        [maxBrokers + 1]bool // its replicas cannot follow, and nothing says so
 	leaptAtDeparture, movedUnseen bool
 
 	truth                truth
@@ -88,7 +88,7 @@ func (o *oracle) judge(said *detector.Assessment) {
 	o.said = said
 	o.truth.update(o.cluster)
 	o.noteSight()
-	if o.truth.waitsFor(o.cluster, &o.stalled) {
+	if o.truth.waitsFor(o.cluster, &o.broken) {
 		o.unseenUntil = max(o.unseenUntil, o.cluster.Now())
 	}
 	for i := range o.duties {
