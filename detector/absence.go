@@ -173,6 +173,10 @@ func (d *Detector) countRestart(b *broker) {
 }
 
 func (d *Detector) comeBack(b *broker) {
+	if !b.Absence.Spell.Crashed && !b.Hearing.SilentSince.IsZero() {
+		// Its silence so far was its restart, even if we never saw it unlisted.
+		b.Hearing.SilentSince = d.Now
+	}
 	b.Absence.Away = d.timeAway(b)
 	b.Absence.Spell = nil
 	if b.CatchUp != nil {

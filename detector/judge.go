@@ -111,7 +111,9 @@ func (d *Detector) finding(r rule, s sighting) Finding {
 // confirm puts off a sighting until it has added up to the confirm time.
 func (d *Detector) confirm(reason Reason, s *sighting) {
 	c, known := d.Confirming[reason]
-	if c.Running {
+	// The only broker's parting view shows a harm that is part of any restart, and nobody can update it.
+	partingView := len(d.Brokers) == 1 && !d.anyAnswers()
+	if c.Running && !partingView {
 		c.Seen, c.Last = c.Seen+d.elapsed, d.Now
 	}
 	forgotten := !known || d.lasted(c.Last, forgetAfter)
