@@ -76,11 +76,11 @@ func operatorMerges(t *testing.T, all manifests) (configFile string) {
 func TestAlertmanagerConfigIsTheShippedRouting(t *testing.T) {
 	t.Parallel()
 	got := routingOf(t, render(t, "everything"))
-	shipped := strings.NewReplacer(
-		`|KafkaTopicsReplicas"`, `|KafkaTopicsReplicas|Replicas \\(ours\\)"`,
-		`|PrometheusTargetMissing"`, `|PrometheusTargetMissing|BrokerDown"`,
-	).Replace(readFile(t, "../rules/alertmanager.yml"))
-	want := parseYAML[routing](t, shipped)
+	want := parseYAML[routing](t, readFile(t, "../rules/alertmanager.yml"))
+	for i, added := range []string{`Replicas \\(ours\\)`, "BrokerDown"} {
+		allowList := &want.Inhibit[i].Target[0]
+		*allowList = matcher(strings.TrimSuffix(string(*allowList), `"`) + "|" + added + `"`)
+	}
 	if diff := cmp.Diff(want.Route.Routes, got.Route.Routes) + cmp.Diff(want.Inhibit, got.Inhibit); diff != "" {
 		t.Errorf("routes and inhibition (-shipped +rendered):\n%s", diff)
 	}

@@ -11,4 +11,4 @@ spec:
       rollcall: sidecar
   podMetricsEndpoints:
     - port: rollcall
-      interval: 15s
+      interval: 5s

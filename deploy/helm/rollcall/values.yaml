@@ -66,8 +66,8 @@ prometheusRelease: kube-prometheus-stack
 podMonitor:
   enabled: false
   labels: {}
-  # The rules need a minute or less.
-  interval: 15s
+  # It adds to the time that a page takes. The rules need a minute or less.
+  interval: 5s
   # Further fields of the endpoint, such as relabelings or tlsConfig.
   endpoint: {}
 
