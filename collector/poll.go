@@ -126,6 +126,8 @@ func (c *Collector) mayFetch() bool {
 
 func (c *Collector) isWorthAsking(s source) bool {
 	switch {
+	case !s.reachable():
+		return false // its probe failed while a better source was being asked
 	case s.fetch.out() || slices.Contains(c.polls.tried, s.endpoint):
 		return false
 	case s.garbled && !due(s.failedAt, c.config.PollInterval):

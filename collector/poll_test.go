@@ -1,7 +1,9 @@
 package collector_test
 
 import (
+	"math/rand/v2"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -211,5 +213,25 @@ func TestSameAddressesAnotherCluster(t *testing.T) {
 		r.Do(func(c *sim.Cluster) { c.SetClusterID("rebuilt") })
 		r.within(16, "the new id", func() bool { return r.o.Metadata.ClusterID == "rebuilt" })
 		r.rounds(20, func() { r.must(r.allAnswered() && r.o.MetadataAge < poll, "sight") })
+	})
+}
+
+// A probe may fail while an earlier source is being asked, after the sources were ranked.
+func TestConnectionsBreakAtAnyMomentOfARound(t *testing.T) {
+	inBothModes(t, func(r *rig) {
+		var mu sync.Mutex
+		rng := rand.New(rand.NewPCG(1, 1))
+		r.round()
+		r.onCall(func(sim.Call) sim.Reply {
+			mu.Lock()
+			defer mu.Unlock()
+			if rng.IntN(3) > 0 {
+				return sim.Reply{}
+			}
+			return sim.Reply{Delay: time.Duration(rng.Int64N(int64(time.Second))), Close: true}
+		})
+		r.rounds(500)
+		r.onCall(nil)
+		r.within(12, "sight", func() bool { return r.fresh() && r.allAnswered() })
 	})
 }

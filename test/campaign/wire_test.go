@@ -63,10 +63,8 @@ func (w *wire) network(sim.Call) sim.Reply {
 	switch luck := w.rng.Float64(); {
 	case time.Now().Before(w.cutUntil):
 		return sim.Reply{Delay: time.Until(w.cutUntil)}
-	case luck < w.lossRate/5:
-		return sim.Reply{Close: true}
 	case luck < w.lossRate:
-		return sim.Reply{Delay: time.Duration(w.rng.Int64N(int64(time.Second)))}
+		return sim.Reply{Delay: time.Duration(w.rng.Int64N(int64(time.Second))), Close: luck < w.lossRate/5}
 	}
 	return sim.Reply{}
 }
