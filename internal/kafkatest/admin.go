@@ -161,6 +161,10 @@ func firstRefusal(responses kadm.AlterConfigsResponses, err error) error {
 	return responses[0].Err
 }
 
+// Backlog is how many bytes keep a throttled broker behind. A starting broker fetches before it applies its
+// throttle: over 3 MB was seen.
+const Backlog = 24 << 20
+
 // Throttle limits how fast a running broker copies the topics' replicas that are out of sync.
 // Call it before stopping the broker, and Fill while it is away. Kafka measures the rate over eleven seconds:
 // that much of the backlog is copied at once, and the rest in bursts as far apart.

@@ -107,7 +107,7 @@ func moveOnTooEarly(t *testing.T, kafka *kafkatest.Cluster) {
 
 	kafka.Throttle(t, 1, 10_000, topic)
 	s.stopPod(t, 1)
-	kafka.Fill(t, topic, 3<<20)
+	kafka.Fill(t, topic, kafkatest.Backlog)
 	s.startPod(t, 1)
 	harm := time.Now()
 	s.stopPod(t, 2)

@@ -100,7 +100,7 @@ func (s stage) restartBehind(t *testing.T) {
 	t.Helper()
 	s.Throttle(t, 1, crawl, orders)
 	s.Broker(1).Stop(t)
-	s.Fill(t, orders, 12<<20)
+	s.Fill(t, orders, kafkatest.Backlog)
 	s.Broker(1).Start(t)
 	if s.View(t).Topic(orders).Missing(1) == 0 {
 		t.Fatal("broker 1 has caught up already")

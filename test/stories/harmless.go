@@ -19,9 +19,9 @@ func ScaleOut(t *testing.T, s *Stage) {
 
 	d.Eventually(t, s.Broker(4).Start(t), noticed, expected.Is(4), BrokerState(4, "up"))
 	s.Fill(t, orders, 1<<20)
-	s.move(t, orders, kafkatest.Spread(6, 4, 1, 2, 3))
+	s.moveOrders(t, kafkatest.Spread(6, 4, 1, 2, 3))
 	d.Eventually(t, s.ElectPreferred(t), noticed, BrokerMetric("rollcall_broker_leaders", 4).Is(2))
-	moved := s.move(t, orders, kafkatest.Spread(6, 1, 2, 3))
+	moved := s.moveOrders(t, kafkatest.Spread(6, 1, 2, 3))
 	d.Eventually(t, moved, noticed, BrokerMetric("rollcall_broker_replicas", 4).Is(0))
 
 	d.Always(t, began, Verdict("healthy"), Not(Suppressing()), Not(Advisory()))

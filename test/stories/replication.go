@@ -9,19 +9,15 @@ import (
 	. "rollcall/internal/rollcalltest"
 )
 
-const (
-	// crawl is a throttle, in bytes a second, at which a follower never catches up.
-	crawl = 1
-	// A starting broker fetches before it applies its throttle: up to 3 MB was seen. The backlog must dwarf that.
-	backlog = 24 << 20
-)
+// crawl is a throttle, in bytes a second, at which a follower never catches up.
+const crawl = 1
 
 // returnBehind restarts broker 1 under a throttle, with a backlog on one topic. It returns when the broker is back.
 func (s *Stage) returnBehind(t *testing.T, topic string, bytesPerSecond int) time.Time {
 	t.Helper()
 	s.Throttle(t, 1, bytesPerSecond, topic)
 	s.stop(t, 1)
-	s.Fill(t, topic, backlog)
+	s.Fill(t, topic, kafkatest.Backlog)
 	back := s.Broker(1).Start(t)
 	prove(t, s.View(t).Topic(topic).Missing(1) > 0, "broker 1 has caught up already")
 	return back
@@ -30,7 +26,7 @@ func (s *Stage) returnBehind(t *testing.T, topic string, bytesPerSecond int) tim
 // SlowCatchUp is throttled, but is getting there. Daemons with tighter limits make less of it, and none pages.
 func SlowCatchUp(t *testing.T, s *Stage) {
 	const (
-		rate          = backlog / 18
+		rate          = kafkatest.Backlog / 18
 		catchUpBudget = 10 * time.Second
 		stallBudget   = 20 * time.Second // more than the gap between a throttle's bursts, less than the whole catch-up
 		suppressLimit = 20 * time.Second
@@ -131,7 +127,7 @@ func StalledCatchUp(t *testing.T, s *Stage) {
 // LaggingFollower cuts a follower off from one leader, with no broker gone.
 func LaggingFollower(t *testing.T, s *Stage) {
 	const archive = "archive"
-	s.move(t, orders, slices.Repeat([][]int{{2, 3, 1}, {3, 2, 1}}, 3))
+	s.moveOrders(t, slices.Repeat([][]int{{2, 3, 1}, {3, 2, 1}}, 3))
 	s.ElectPreferred(t)
 	s.addTopic(t, archive, 1, [][]int{{1, 2}, {1, 2}})
 	d := s.watch(t, nil)
@@ -144,5 +140,5 @@ func LaggingFollower(t *testing.T, s *Stage) {
 	s.Broker(1).FollowerPath.Restore(t)
 	s.heal(t, d)
 	d.Never(t, cut, Suppressing(), Verdict("maintenance", "incident"))
-	s.move(t, orders, kafkatest.Spread(6, 1, 2, 3))
+	s.moveOrders(t, kafkatest.Spread(6, 1, 2, 3))
 }

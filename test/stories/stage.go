@@ -138,12 +138,12 @@ func (s *Stage) stop(t *testing.T, broker int) (signalled, closed time.Time) {
 	return signalled, closed
 }
 
-// move reassigns a topic, and returns when that is over.
-func (s *Stage) move(t *testing.T, topic string, replicas [][]int) time.Time {
+// moveOrders reassigns that topic, and returns when that is over.
+func (s *Stage) moveOrders(t *testing.T, replicas [][]int) time.Time {
 	t.Helper()
-	s.Reassign(t, topic, replicas)
+	s.Reassign(t, orders, replicas)
 	return s.WaitUntil(t, "the move to end", func(v kafkatest.View) bool {
-		return v.Topic(topic).Count(func(p kafkatest.Partition) bool { return slices.Equal(p.Replicas, replicas[p.Index]) }) == len(replicas)
+		return v.Topic(orders).Count(func(p kafkatest.Partition) bool { return slices.Equal(p.Replicas, replicas[p.Index]) }) == len(replicas)
 	})
 }
 
