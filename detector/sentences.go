@@ -134,7 +134,7 @@ func (d *Detector) sayBrokerCrashed(s sighting) (fact, next string) {
 	fact = names(s.brokers) + " crashed"
 	switch {
 	case slices.ContainsFunc(s.brokers, (*broker).gone):
-		return fmt.Sprintf("%s: away %s, %s, %s", fact, span(d.longestAway(s.brokers)), d.writes(), d.ifNotBack(s.brokers)), ""
+		return fmt.Sprintf("%s: %s, %s, %s", fact, d.awayFor(s.brokers), d.writes(), d.ifNotBack(s.brokers)), ""
 	case slices.ContainsFunc(s.brokers, (*broker).behind):
 		return fmt.Sprintf("%s and %s back: %s, %s, %s", fact, agree(len(s.brokers), "is", "are"), backlog(s.brokers), d.writes(), d.ifNoProgress(s.brokers)), ""
 	default:
@@ -148,7 +148,7 @@ func (d *Detector) sayCatchupSlow(s sighting) (fact, next string) {
 }
 
 func (d *Detector) sayBrokerRestarting(s sighting) (fact, next string) {
-	where := "away " + span(d.longestAway(s.brokers))
+	where := d.awayFor(s.brokers)
 	if !slices.ContainsFunc(s.brokers, func(b *broker) bool { return !b.Listed }) {
 		where = "shutting down"
 	}
@@ -190,6 +190,13 @@ func (d *Detector) writes() string {
 	default:
 		return "writes are safe"
 	}
+}
+
+func (d *Detector) awayFor(brokers []*broker) string {
+	if length := d.longestAway(brokers); length >= time.Second {
+		return "away " + span(length)
+	}
+	return "just gone"
 }
 
 func (d *Detector) longestAway(brokers []*broker) time.Duration {
