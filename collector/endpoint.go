@@ -78,7 +78,7 @@ func (c *Collector) needsBootstrap() bool {
 	}
 	failing := 0
 	for _, m := range c.members {
-		if m.listed && m.endpoint.last != nil && !c.answers(m) {
+		if m.listed && m.last != nil && !c.answers(m) {
 			failing++
 		}
 	}

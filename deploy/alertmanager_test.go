@@ -66,8 +66,9 @@ func operatorMerges(t *testing.T, all manifests) (configFile string) {
 	r := routingOf(t, all)
 	confined := matcher(fmt.Sprintf("namespace = %q", all.first(t, "AlertmanagerConfig").Metadata.Namespace))
 	r.Route.Matchers, r.Route.Continue = append(r.Route.Matchers, confined), true
-	for i, rule := range r.Inhibit {
-		r.Inhibit[i].Source, r.Inhibit[i].Target = append(rule.Source, confined), append(rule.Target, confined)
+	for i := range r.Inhibit {
+		rule := &r.Inhibit[i]
+		rule.Source, rule.Target = append(rule.Source, confined), append(rule.Target, confined)
 	}
 	r.Route, r.Receivers = route{Receiver: "theirs", Routes: []route{r.Route}}, append(r.Receivers, receiver{"theirs"})
 	return tempFile(t, "alertmanager.yml", marshal(t, r))

@@ -154,7 +154,8 @@ func (m *Metadata) topic(name string) *Topic {
 
 // assignments fills reused with the replicas of each partition, by index.
 func (t *Topic) assignments(reused [][]BrokerID) [][]BrokerID {
-	assigned := append(reused[:0], make([][]BrokerID, t.Len())...)
+	assigned := slices.Grow(reused[:0], t.Len())[:t.Len()]
+	clear(assigned)
 	for p := range t.Partitions() {
 		if p.Index >= 0 && int(p.Index) < len(assigned) {
 			assigned[p.Index] = p.Replicas

@@ -83,15 +83,16 @@ func (h *rehearing) Round(r recording.Round) error {
 	o := r.Observation
 	a := h.detector.Step(o)
 	h.paged = h.paged || a.Verdict == detector.Incident
-	line := headline(a)
+	var line strings.Builder
+	line.WriteString(headline(a))
 	for _, b := range a.Brokers {
 		if b.State != detector.StateUp {
-			line += fmt.Sprintf(" %d:%s", b.ID, b.State)
+			fmt.Fprintf(&line, " %d:%s", b.ID, b.State)
 		}
 	}
-	if line != h.lastLine {
-		h.print(o.At, line)
-		h.lastLine = line
+	if line.String() != h.lastLine {
+		h.print(o.At, line.String())
+		h.lastLine = line.String()
 	}
 	if a.Ended != nil {
 		h.print(o.At, "event ended: "+string(a.Ended.Kind))

@@ -191,9 +191,10 @@ func bracket(ids []id) string {
 }
 
 func describeEvent(e *detector.Event) string {
-	text := strings.TrimSpace(string(e.Kind) + " " + e.Operation)
+	var text strings.Builder
+	text.WriteString(strings.TrimSpace(string(e.Kind) + " " + e.Operation))
 	for _, b := range e.Brokers {
-		text += fmt.Sprintf("; %d down %dx, away %v, catching up %v", b.ID, b.Restarts, b.Away.Duration(), b.CatchingUp.Duration())
+		fmt.Fprintf(&text, "; %d down %dx, away %v, catching up %v", b.ID, b.Restarts, b.Away.Duration(), b.CatchingUp.Duration())
 	}
-	return text
+	return text.String()
 }

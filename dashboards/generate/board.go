@@ -13,6 +13,7 @@ const (
 type boardBuilder = dashboard.DashboardBuilder //nolint:staticcheck // its successor's JSON needs Grafana 12
 
 func newBoard(uid, title, description string) *boardBuilder {
+	//nolint:staticcheck // likewise
 	return dashboard.NewDashboardBuilder(title).
 		Uid(uid).
 		Description(description).

@@ -88,7 +88,7 @@ func (a *API) OpenOperation(ctx context.Context) (Operation, error) {
 
 // explain words a failure the same way each time: the SDK's words hold a request id.
 func explain(action string, err error) error {
-	if lack, ok := errors.AsType[noCredentials](err); ok {
+	if lack, ok := errors.AsType[noCredentialsError](err); ok {
 		return fmt.Errorf("no AWS credentials for the MSK API (%s): give rollcall a role, or set AWS_PROFILE or AWS_ACCESS_KEY_ID", security.OneLine(lack.Error()))
 	}
 	status := 0
@@ -121,12 +121,12 @@ func errorCode(err error) string {
 // markedCredentials keeps a refusal by STS from being taken for one by MSK.
 type markedCredentials struct{ aws.CredentialsProvider }
 
-type noCredentials struct{ error }
+type noCredentialsError struct{ error }
 
 func (m markedCredentials) Retrieve(ctx context.Context) (aws.Credentials, error) {
 	credentials, err := m.CredentialsProvider.Retrieve(ctx)
 	if err != nil {
-		return credentials, noCredentials{err}
+		return credentials, noCredentialsError{err}
 	}
 	return credentials, nil
 }

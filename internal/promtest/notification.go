@@ -47,11 +47,12 @@ type Notification struct {
 }
 
 func (n Notification) String() string {
-	text := fmt.Sprintf("%s %s to %s", testtool.Clock(n.At), n.Status, n.Receiver)
+	var text strings.Builder
+	fmt.Fprintf(&text, "%s %s to %s", testtool.Clock(n.At), n.Status, n.Receiver)
 	for _, alert := range n.Alerts {
-		text += fmt.Sprintf("\n    %s %v", alert.Status, alert.Labels)
+		fmt.Fprintf(&text, "\n    %s %v", alert.Status, alert.Labels)
 	}
-	return text
+	return text.String()
 }
 
 // Notifications are in the order in which they came.

@@ -87,14 +87,15 @@ func (s Sample) String() string {
 	if s.Err != nil {
 		return "scrape failed: " + s.Err.Error()
 	}
-	line := strings.Join(s.set("rollcall_verdict", "verdict"), "+") + " " + fmt.Sprint(s.set("rollcall_reason", "reason"))
+	var line strings.Builder
+	line.WriteString(strings.Join(s.set("rollcall_verdict", "verdict"), "+") + " " + fmt.Sprint(s.set("rollcall_reason", "reason")))
 	if advisories := s.set("rollcall_advisory", "advisory"); len(advisories) > 0 {
-		line += fmt.Sprint(" advisories=", advisories)
+		fmt.Fprint(&line, " advisories=", advisories)
 	}
 	for _, name := range []string{"suppress", "veto", "under_replicated_partitions", "under_min_isr_partitions", "offline_partitions"} {
 		if value, _ := s.Value(Metric("rollcall_" + name)); value != 0 {
-			line += fmt.Sprintf(" %s=%g", strings.TrimSuffix(name, "_partitions"), value)
+			fmt.Fprintf(&line, " %s=%g", strings.TrimSuffix(name, "_partitions"), value)
 		}
 	}
-	return line + " " + fmt.Sprint(s.set("rollcall_broker_state", "broker", "state"))
+	return line.String() + " " + fmt.Sprint(s.set("rollcall_broker_state", "broker", "state"))
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -26,15 +27,16 @@ func (s *spy) Fatalf(string, ...any) {
 func second(n int) time.Time { return time.Unix(int64(n), 0) }
 
 func scraped(at int, verdict string) Sample {
-	text := "# HELP\n"
+	var text strings.Builder
+	text.WriteString("# HELP\n")
 	for _, v := range []string{"healthy", "maintenance", "incident"} {
 		value := 0
 		if v == verdict {
 			value = 1
 		}
-		text += fmt.Sprintf("rollcall_verdict{kafka_cluster=\"kafka\",verdict=%q} %d\n", v, value)
+		fmt.Fprintf(&text, "rollcall_verdict{kafka_cluster=\"kafka\",verdict=%q} %d\n", v, value)
 	}
-	return Sample{At: second(at), text: text}
+	return Sample{At: second(at), text: text.String()}
 }
 
 // Every story rests on these assertions, so each is shown to fail when it should.

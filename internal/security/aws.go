@@ -36,7 +36,7 @@ func (s Settings) AWSConfig(defaultRegion string) (aws.Config, error) {
 
 // load follows the SDK's credential chain. It reads files, and calls nobody.
 func (r awsRecipe) load(defaultRegion string) (aws.Config, error) {
-	if r.role != "" && !(arn.IsARN(r.role) && strings.Contains(r.role, ":role/")) {
+	if r.role != "" && (!arn.IsARN(r.role) || !strings.Contains(r.role, ":role/")) {
 		return aws.Config{}, errors.New("ROLLCALL_AWS_ROLE_ARN or awsRoleArn takes an ARN such as arn:aws:iam::123456789012:role/rollcall")
 	}
 	session := cmp.Or(r.sessionName, awsSessionName)

@@ -14,6 +14,8 @@ import (
 )
 
 // The alerts that are a judgement. Others, such as user_canceled, come from a broker that is closing.
+//
+//nolint:errname // named as in the TLS specification
 const (
 	alertHandshakeFailure       tls.AlertError = 40
 	alertBadCertificate         tls.AlertError = 42

@@ -203,18 +203,19 @@ func (h *history) noteVerdict(a *detector.Assessment) {
 	if !h.verbose || a == nil {
 		return
 	}
-	said := fmt.Sprintf("%s suppress=%v", a.Verdict, a.Suppress)
+	var said strings.Builder
+	fmt.Fprintf(&said, "%s suppress=%v", a.Verdict, a.Suppress)
 	for _, f := range a.Reasons {
-		said += fmt.Sprint(" ", f.Reason, f.Brokers)
+		fmt.Fprint(&said, " ", f.Reason, f.Brokers)
 	}
 	for _, b := range a.Brokers {
 		if b.State != detector.StateUp {
-			said += fmt.Sprintf(" %d:%s", b.ID, b.State)
+			fmt.Fprintf(&said, " %d:%s", b.ID, b.State)
 		}
 	}
-	if said != h.lastSaid {
-		h.lastSaid = said
-		h.note("    -> %s", said)
+	if said.String() != h.lastSaid {
+		h.lastSaid = said.String()
+		h.note("    -> %s", said.String())
 	}
 }
 

@@ -164,13 +164,13 @@ func (a arm) wantPage(t *testing.T, harm time.Time, patterns ...string) {
 func (a arm) wantToSay(t *testing.T, alert string, patterns ...string) promtest.Notification {
 	t.Helper()
 	n := a.awaitSent(t, promtest.Firing, alert)
-	var text string
+	var text strings.Builder
 	for _, name := range []string{"summary", "description", "action", "runbook_url", "dashboard_url"} {
-		text += "\n" + n.Alerts[0].Annotations[name]
+		text.WriteString("\n" + n.Alerts[0].Annotations[name])
 	}
-	t.Logf("%s was sent:%s", a.name, text)
+	t.Logf("%s was sent:%s", a.name, text.String())
 	for _, pattern := range patterns {
-		if !regexp.MustCompile(pattern).MatchString(text) {
+		if !regexp.MustCompile(pattern).MatchString(text.String()) {
 			t.Errorf("%s: %s does not say %q", a.name, alert, pattern)
 		}
 	}

@@ -292,7 +292,7 @@ func TestEveryTruncationIsRefused(t *testing.T) {
 	for _, version := range spoken() {
 		resp := randomResponse(rand.New(rand.NewPCG(3, 3)), version, 2)
 		body, known := resp.AppendTo(nil), mustRead(t, resp, nil).Catalog
-		for n := range len(body) {
+		for n := range body {
 			for _, previous := range []*Catalog{nil, known} {
 				if _, err := read(body[:n], version, previous); !errors.Is(err, wire.ErrProtocol) {
 					t.Fatalf("version %d, %d bytes of %d: got %v", version, n, len(body), err)

@@ -42,20 +42,20 @@ func NewCA(t testing.TB, name string) Pair {
 }
 
 // Issue makes a key, and a certificate for it.
-func (ca Pair) Issue(t testing.TB, spec Spec) Pair {
+func (p Pair) Issue(t testing.TB, spec Spec) Pair {
 	t.Helper()
 	key := newKey(t)
-	return Pair{Cert: ca.Sign(t, spec, key.Public()), Key: key}
+	return Pair{Cert: p.Sign(t, spec, key.Public()), Key: key}
 }
 
 // Broker issues a certificate for the loopback address.
-func (ca Pair) Broker(t testing.TB) Pair {
+func (p Pair) Broker(t testing.TB) Pair {
 	t.Helper()
-	return ca.Issue(t, Spec{Name: "broker", Hosts: []string{"127.0.0.1"}})
+	return p.Issue(t, Spec{Name: "broker", Hosts: []string{"127.0.0.1"}})
 }
 
 // Sign makes a certificate for someone else's key.
-func (ca Pair) Sign(t testing.TB, spec Spec, key crypto.PublicKey) *x509.Certificate {
+func (p Pair) Sign(t testing.TB, spec Spec, key crypto.PublicKey) *x509.Certificate {
 	t.Helper()
 	template := &x509.Certificate{
 		Subject:   pkix.Name{CommonName: spec.Name},
@@ -69,7 +69,7 @@ func (ca Pair) Sign(t testing.TB, spec Spec, key crypto.PublicKey) *x509.Certifi
 			template.DNSNames = append(template.DNSNames, host)
 		}
 	}
-	der, err := x509.CreateCertificate(rand.Reader, template, cmp.Or(ca.Cert, template), key, ca.Key)
+	der, err := x509.CreateCertificate(rand.Reader, template, cmp.Or(p.Cert, template), key, p.Key)
 	testtool.Must(t, err)
 	cert, err := x509.ParseCertificate(der)
 	testtool.Must(t, err)
