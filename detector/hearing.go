@@ -81,6 +81,8 @@ func (d *Detector) stopped(b *broker) bool {
 	return b.probe.Outcome == Failed || d.lasted(b.Hearing.SilentSince, crashSilence)
 }
 
+func (d *Detector) merelySlow(b *broker) bool { return b.probe.Outcome == Waiting && !d.stopped(b) }
+
 // silenceInView is how long it had been silent when the Metadata was asked for.
 func (d *Detector) silenceInView(b *broker) time.Duration {
 	if b.Hearing.SilentSince.IsZero() {

@@ -1,6 +1,9 @@
 package detector
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 const (
 	// stallAfter is how long a metadata offset may stand still. An election
@@ -39,11 +42,15 @@ func (d *Detector) takePulse() {
 	}
 
 	p := &d.Pulse
-	if advanced || !d.anyAnswers() {
+	switch {
+	case advanced:
+		p.Advanced, p.Beat = d.Now, d.Now
+	case d.anyAnswers():
+	case slices.ContainsFunc(d.Brokers, d.merelySlow):
+		// Such a round neither shows a stall nor ends one.
+		p.Advanced = p.Advanced.Add(d.elapsed)
+	default:
 		p.Advanced = d.Now
-	}
-	if advanced {
-		p.Beat = d.Now
 	}
 	switch {
 	case advanced && idle:

@@ -171,7 +171,9 @@ func (h *history) wait(d time.Duration) {
 		h.nextRound = max(h.nextRound+time.Second, h.cluster.Now())
 		h.rounds++
 		h.noteVerdict(said)
-		h.oracle.judge(said)
+		if h.oracle.judge(said); h.oracle.objection != nil && h.verbose {
+			h.timeline = append(h.timeline, fmt.Sprintf("%7.1fs the oracle objects", h.cluster.Now().Seconds()))
+		}
 	}
 	if h.oracle.objection == nil {
 		h.watcher.collection.pass(max(0, end-h.cluster.Now()))
