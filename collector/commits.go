@@ -117,15 +117,17 @@ func (s *commitState) record(plan commitPlan, ends, committed map[*endpoint]*off
 		for _, q := range list {
 			end, ok := ends[e].of[q.PartitionID]
 			watermark, alsoOK := committed[e].of[q.PartitionID]
+			// Before Kafka 3.7, KRaft leaves a leader in place when its directory fails.
+			offline := ends[e].offline[q.PartitionID]
 			switch w, open := earlier[q.PartitionID]; {
-			case !ok || !alsoOK:
+			case !offline && (!ok || !alsoOK):
 				if open {
 					s.open[q.PartitionID], complete = w, false
 				}
-			case open && w.epoch == q.leaderEpoch && watermark < w.end && w.end <= end:
+			case open && w.epoch == q.leaderEpoch && (offline || watermark < w.end && w.end <= end):
 				s.open[q.PartitionID] = w
 				stuck = append(stuck, detector.StuckWrite{Partition: q.PartitionID, Leader: plan.leaders[e], Age: age(now, w.seen)})
-			case watermark < end:
+			case offline || watermark < end:
 				s.open[q.PartitionID] = openWrite{q.leaderEpoch, end, now}
 			}
 		}

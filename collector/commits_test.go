@@ -34,6 +34,21 @@ func TestStuckWritesAreSeenBeforeMetadataShowsThem(t *testing.T) {
 	})
 }
 
+func TestALeaderWithAFailedDirectoryCommitsNothing(t *testing.T) {
+	spec := sim.Spec{Version: sim.Version{Major: 3, Minor: 6}, Topics: []sim.Topic{{Name: "orders", Assignment: [][]int32{{1, 2, 3}, {2, 1, 3}}}}}
+	simulate(t, spec, func(r *rig) {
+		r.Do(func(c *sim.Cluster) { c.Stop(3) })
+		r.rounds(20)
+		r.Do(func(c *sim.Cluster) { c.FailLogDir(2) })
+		r.within(11, "stuck writes", func() bool { return len(r.o.StuckWrites) > 0 })
+		stuck := r.nextCommitSweep()
+		r.must(len(stuck) == 1 && stuck[0].Leader == 2 && stuck[0].Age.Round(time.Second) == 2*poll, "the one that it leads")
+
+		r.Do(func(c *sim.Cluster) { c.RepairLogDir(2) })
+		r.must(len(r.nextCommitSweep()) == 0, "none once it is mended")
+	})
+}
+
 func TestWritesThatWaitForASilentBrokerAreLeftToTheProbes(t *testing.T) {
 	inBothModes(t, func(r *rig) {
 		r.rounds(5)

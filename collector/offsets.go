@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"rollcall/detector"
+	"rollcall/internal/wire"
 )
 
 const (
@@ -37,13 +38,19 @@ type queries map[*endpoint][]query
 // offsets holds the answers to queries. One that failed has no entry.
 type offsets struct {
 	of map[detector.PartitionID]int64
+	// offline holds the partitions whose logs are in a failed directory.
+	offline map[detector.PartitionID]bool
 	// err is the most telling of the errors, if there were any.
 	err error
 }
 
 func (o *offsets) add(topic string, index int32, offset int64, code int16) {
+	id := detector.PartitionID{Topic: topic, Index: index}
+	if code == wire.CodeStorageError {
+		o.offline[id] = true
+	}
 	if code == 0 && offset >= 0 {
-		o.of[detector.PartitionID{Topic: topic, Index: index}] = offset
+		o.of[id] = offset
 	} else if code != 0 && !errors.Is(o.err, errDenied) {
 		o.err = codeError(code)
 	}
@@ -58,7 +65,7 @@ func askEach(ctx context.Context, qs queries, read offsetReader) map[*endpoint]*
 	answers := make(map[*endpoint]*offsets, len(qs))
 	var asking sync.WaitGroup
 	for e, list := range qs {
-		o := &offsets{of: make(map[detector.PartitionID]int64, len(list))}
+		o := &offsets{of: make(map[detector.PartitionID]int64, len(list)), offline: map[detector.PartitionID]bool{}}
 		answers[e] = o
 		asking.Go(func() {
 			if err := read(ctx, e.errandLane, list, o); err != nil {

@@ -140,7 +140,8 @@ func (m *MSK) healing() bool    { return m != nil && m.State == "HEALING" }
 func (m *MSK) restarting() bool { return m != nil && m.RestartsBrokers }
 
 // A StuckWrite is a record that a leader has held for some seconds without
-// committing it, though every broker in the ISR answers.
+// committing it, though every broker in the ISR answers. A leader whose log has
+// been offline for as long counts too.
 type StuckWrite struct {
 	Partition PartitionID
 	Leader    BrokerID

@@ -214,11 +214,11 @@ func (w *standIn) watchCommits() {
 			id := detector.PartitionID{Topic: t.Name, Index: int32(index)}
 			leader, ok := w.log(p.Leader, id)
 			switch old, open := earlier[id]; {
-			case !ok || len(p.ISR) < 2 || slices.ContainsFunc(p.ISR, w.silent):
-			case open && old.epoch == p.LeaderEpoch && leader.Committed < old.end:
+			case !ok && !leader.Failed || len(p.ISR) < 2 || slices.ContainsFunc(p.ISR, w.silent):
+			case open && old.epoch == p.LeaderEpoch && (leader.Failed || leader.Committed < old.end):
 				w.open[id] = old
 				w.last.StuckWrites = append(w.last.StuckWrites, detector.StuckWrite{Partition: id, Leader: detector.BrokerID(p.Leader), Age: now - old.seen})
-			case leader.Committed < leader.End:
+			case leader.Failed || leader.Committed < leader.End:
 				w.open[id] = openWrite{p.LeaderEpoch, leader.End, now}
 			}
 		}
