@@ -28,7 +28,7 @@ type Version string
 
 // The versions that `make test` runs.
 const (
-	Latest        Version = "4.3.1"
+	Default       Version = "4.3.1"
 	LastZooKeeper Version = "3.9.1"
 )
 
@@ -47,9 +47,9 @@ func (m Mode) String() string { return [...]string{"dedicated", "combined", "zoo
 // Properties are Kafka settings.
 type Properties map[string]string
 
-// Options describe a cluster. The zero value is three brokers and one controller of the latest version.
+// Options describe a cluster. The zero value is three brokers and one controller of the default version.
 type Options struct {
-	Version     Version // default: the newest that has the mode
+	Version     Version // Default, or LastZooKeeper in that mode
 	Mode        Mode
 	Brokers     int      // default 3; their ids count from 1
 	Controllers int      // Dedicated only; default 1; their ids count from 101
@@ -124,7 +124,7 @@ func layOut(t testing.TB, options Options, logLines int) *Cluster {
 	if options.Mode == ZooKeeper {
 		options.Version = cmp.Or(options.Version, LastZooKeeper)
 	}
-	options.Version = cmp.Or(options.Version, Latest)
+	options.Version = cmp.Or(options.Version, Default)
 	c := &Cluster{options: options, id: newClusterID(), logLines: logLines}
 	for i := range cmp.Or(options.Brokers, 3) {
 		c.Brokers = append(c.Brokers, newNode(t, c, 1+i, brokerRole))

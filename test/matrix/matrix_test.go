@@ -18,8 +18,10 @@ func TestMatrix(t *testing.T) {
 		{Version: "3.6.2", Mode: kafkatest.Combined},
 		{Version: "3.9.1", Mode: kafkatest.Dedicated},
 		{Version: "3.9.1", Mode: kafkatest.Combined},
-		{Version: kafkatest.Latest, Mode: kafkatest.Dedicated},
-		{Version: kafkatest.Latest, Mode: kafkatest.Combined},
+		{Version: kafkatest.Default, Mode: kafkatest.Dedicated},
+		{Version: kafkatest.Default, Mode: kafkatest.Combined},
+		{Version: "4.4.0", Mode: kafkatest.Dedicated},
+		{Version: "4.4.0", Mode: kafkatest.Combined},
 		{Version: "2.8.2", Mode: kafkatest.ZooKeeper},
 		{Version: "3.9.1", Mode: kafkatest.ZooKeeper},
 	} {
@@ -31,7 +33,7 @@ func TestMatrix(t *testing.T) {
 			stories.Play(t, options, stories.Roll, stories.CrashHeals, stories.TooEarly, loss)
 		})
 	}
-	t.Run("3.9.1-to-"+string(kafkatest.Latest), func(t *testing.T) {
+	t.Run("3.9.1-to-"+string(kafkatest.Default), func(t *testing.T) {
 		stories.Play(t, kafkatest.Options{Version: "3.9.1", Controllers: 3}, stories.Upgrade)
 	})
 }

@@ -36,11 +36,11 @@ func Roll(t *testing.T, s *Stage) {
 	pairs.WantNoFailure(t, began)
 }
 
-// Upgrade is a roll in which controllers, and then brokers, come back in the latest version.
+// Upgrade is a roll in which controllers, and then brokers, come back in the default version.
 func Upgrade(t *testing.T, s *Stage) {
 	for _, node := range slices.Concat(s.Controllers, s.Brokers) {
-		prove(t, !node.Ran(kafkatest.Latest), "%v is up to date", node)
-		node.SetVersion(t, kafkatest.Latest)
+		prove(t, !node.Ran(kafkatest.Default), "%v is up to date", node)
+		node.SetVersion(t, kafkatest.Default)
 	}
 	d := s.watch(t, nil)
 	for _, controller := range s.Controllers {
@@ -51,7 +51,7 @@ func Upgrade(t *testing.T, s *Stage) {
 	Roll(t, s)
 	neverAlarmed(t, d)
 	for _, node := range slices.Concat(s.Controllers, s.Brokers) {
-		prove(t, node.Ran(kafkatest.Latest), "%v was not upgraded", node)
+		prove(t, node.Ran(kafkatest.Default), "%v was not upgraded", node)
 	}
 }
 
