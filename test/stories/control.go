@@ -93,7 +93,7 @@ func QuorumFrozen(t *testing.T, s *Stage) {
 // ZombieController cuts the controller off from ZooKeeper. It goes on answering with its old view, as the controller.
 func ZombieController(t *testing.T, s *Stage) {
 	const budget = 12 * time.Second
-	zombie := s.ActiveController(t)
+	zombie := s.loadedController(t)
 	d := s.watch(t, nil)
 	strict := s.watch(t, Settings{"ROLLCALL_UNREACHABLE_BUDGET": budget.String(), "ROLLCALL_BROKERS": zombie.Addr()})
 

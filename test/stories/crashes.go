@@ -12,7 +12,7 @@ import (
 func CrashHeals(t *testing.T, s *Stage) { s.crashAndHeal(t, s.bystander(t)) }
 
 // ControllerCrashes is CrashHeals for the broker that is also the active controller.
-func ControllerCrashes(t *testing.T, s *Stage) { s.crashAndHeal(t, s.ActiveController(t)) }
+func ControllerCrashes(t *testing.T, s *Stage) { s.crashAndHeal(t, s.loadedController(t)) }
 
 func (s *Stage) crashAndHeal(t *testing.T, victim *kafkatest.Node) {
 	d := s.watch(t, nil)

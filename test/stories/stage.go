@@ -147,6 +147,18 @@ func (s *Stage) moveOrders(t *testing.T, replicas [][]int) time.Time {
 	})
 }
 
+// loadedController is the broker that is the active controller. One that holds nothing is first made to hand over.
+func (s *Stage) loadedController(t *testing.T) *kafkatest.Node {
+	t.Helper()
+	controller := s.ActiveController(t)
+	if !slices.Contains(s.View(t).Topic(orders).Partitions[0].Replicas, controller.ID) {
+		controller.Stop(t)
+		controller.Start(t)
+		s.WaitWhole(t)
+	}
+	return s.ActiveController(t)
+}
+
 // bystander is a broker that is not the active controller.
 func (s *Stage) bystander(t *testing.T) *kafkatest.Node {
 	t.Helper()

@@ -5,7 +5,6 @@ settings:
   ROLLCALL_MAX_RESTARTS: 5
   ROLLCALL_RACK_ROLLS: true
   ROLLCALL_IGNORE_TOPICS: '^tmp\..*$, "scratch": 1'
-  ROLLCALL_TLS_KEY_PASSWORD: 'unused: #1'
 tls:
   ca: {secret: certificates}
   client: {secret: certificates}
