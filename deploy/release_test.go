@@ -140,7 +140,7 @@ func goInstall(t *testing.T) installation {
 	clone, bin := t.TempDir(), t.TempDir()
 	run(t, "git", "clone", "--quiet", testtool.ModuleRoot(t), clone)
 	t.Setenv("GOBIN", bin)
-	runGo(t, clone, "install", "./cmd/rollcall")
+	runGo(t, clone, "install", "-buildvcs=auto", "./cmd/rollcall") // the default, whatever GOFLAGS says
 	testtool.Must(t, os.RemoveAll(clone))
 	return installation{binary: filepath.Join(bin, "rollcall")}
 }
