@@ -109,13 +109,9 @@ func (c *Collector) planSweep(followers []detector.BrokerID) *sweep {
 
 func (c *Collector) appendLaggards(laggards []laggard, id detector.BrokerID) []laggard {
 	for _, entry := range c.view.catalog.Entries {
-		if !slices.Contains(entry.Behind, id) {
-			continue
-		}
-		for p := range entry.Partitions() {
-			if len(p.ISR) < len(p.Replicas) && p.Leader >= 0 &&
-				slices.Contains(p.Replicas, id) && !slices.Contains(p.ISR, id) && !slices.Contains(p.Offline, id) {
-				laggards = append(laggards, laggard{detector.PartitionID{Topic: entry.Name, Index: p.Index}, p.Leader})
+		for _, l := range entry.Laggards {
+			if l.Broker == id {
+				laggards = append(laggards, laggard{detector.PartitionID{Topic: entry.Name, Index: l.Partition}, l.Leader})
 			}
 		}
 	}

@@ -99,6 +99,8 @@ type counter struct {
 	churn   churn
 	configs map[string]TopicConfig
 	moves   map[PartitionID]Move
+	// withMoves holds the topics that moves names.
+	withMoves map[string]bool
 	// racks numbers the racks that are known, those of absent brokers too.
 	racks map[string]int
 	// recent is a direct-mapped cache before tallies, whose hashing would
@@ -111,13 +113,16 @@ type counter struct {
 func (d *Detector) newCounter() *counter {
 	c := &counter{
 		census: &census{tallies: map[BrokerID]*tally{}, excused: map[replica]role{}},
-		config: d.config, churn: d.Churn, racks: map[string]int{},
+		config: d.config, churn: d.Churn, racks: map[string]int{}, withMoves: map[string]bool{},
 	}
 	if d.observed.Configs != nil {
 		c.configs = d.observed.Configs.Topics
 	}
 	if d.observed.Reassignments != nil {
 		c.moves = d.observed.Reassignments.Moves
+	}
+	for id := range c.moves {
+		c.withMoves[id.Topic] = true
 	}
 	for _, b := range d.Brokers {
 		if b.Rack != "" && c.racks[b.Rack] == 0 {
@@ -142,11 +147,7 @@ func (c *counter) tallyOf(id BrokerID) *tally {
 func (c *counter) count(m *Metadata) *census {
 	c.figures.Topics = len(m.Topics)
 	for _, topic := range m.Topics {
-		t := c.rulesFor(topic.Name, m.CapsMinISR)
-		for p := range topic.Partitions() {
-			c.countPartition(&t, p)
-		}
-		c.noteWeaknesses(&t, topic.Len())
+		c.countTopic(topic, m.CapsMinISR)
 	}
 
 	kinds := WeaknessKinds()

@@ -53,13 +53,14 @@ func (c *counter) countPartition(t *topicRules, raw Partition) {
 	for _, m := range p.members {
 		c.countMember(t, &p, m)
 	}
+	t.notePlain(&p)
 }
 
 // castRoles decides which replicas are observers and which are being added.
 func (c *counter) castRoles(t *topicRules, p *partition) {
 	var move Move
 	moving := false
-	if len(c.moves) > 0 {
+	if t.hasMoves {
 		move, moving = c.moves[PartitionID{t.name, p.Index}]
 	}
 	c.members = c.members[:0]

@@ -14,11 +14,13 @@ type topicRules struct {
 	earlierMinISR  int
 	young, ignored bool
 	joiners        []joiner
+	hasMoves       bool
 
 	// firstHarm is where its entries begin in the census's harms.
 	firstHarm                              int
 	single, noSpare, minISROne, sharedRack weakPartitions
 	moving                                 bool
+	plain                                  plain
 }
 
 type weakPartitions struct{ count, replicas, minISR int }
@@ -30,6 +32,16 @@ func (w *weakPartitions) add(replicas, minISR int) {
 	w.count++
 }
 
+func (c *counter) countTopic(topic *Topic, capped bool) {
+	t := c.rulesFor(topic.Name, capped)
+	for p := range topic.Partitions() {
+		if !c.countAsPlain(&t, p.Leader, p.Replicas, p.ISR, len(p.Offline)) {
+			c.countPartition(&t, p)
+		}
+	}
+	c.noteWeaknesses(&t, topic.Len())
+}
+
 func (c *counter) rulesFor(name string, capped bool) topicRules {
 	config, read := c.configs[name]
 	_, young := c.churn.Young[name]
@@ -38,7 +50,7 @@ func (c *counter) rulesFor(name string, capped bool) topicRules {
 	}
 	return topicRules{
 		TopicConfig: config, name: name, assumed: !read, capped: capped,
-		earlierMinISR: c.churn.Lowered[name], joiners: c.churn.Joining[name],
+		earlierMinISR: c.churn.Lowered[name], joiners: c.churn.Joining[name], hasMoves: c.withMoves[name],
 		young: young, ignored: c.config.ignores(name), firstHarm: len(c.harms),
 	}
 }

@@ -69,7 +69,7 @@ func (d *Detector) compareTopics(before, after *Metadata) {
 			d.Churn.Young[topic.Name] = youth{Born: d.Now}
 			delete(d.Churn.Joining, topic.Name)
 			delete(d.Churn.Lowered, topic.Name)
-		} else if old != topic {
+		} else if !topic.AssignedLike(old) {
 			assigned = old.assignments(assigned)
 			d.findJoiners(topic, assigned)
 		}

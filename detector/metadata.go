@@ -2,6 +2,7 @@ package detector
 
 import (
 	"iter"
+	"math/bits"
 	"slices"
 )
 
@@ -49,6 +50,8 @@ type Topic struct {
 	// Each partition is a header, then its replicas, ISR and offline replicas.
 	words      []BrokerID
 	partitions int
+	// assignment is a hash of the indexes and replicas.
+	assignment uint64
 }
 
 // A Partition is a view into its Topic. Its slices must not be modified.
@@ -73,20 +76,35 @@ const (
 // It keeps none of their slices, and panics if one is longer than MaxReplicas.
 func NewTopic(name string, id [16]byte, partitions []Partition) *Topic {
 	size := 0
-	for _, p := range partitions {
+	for i := range partitions {
+		p := &partitions[i]
 		if max(len(p.Replicas), len(p.ISR), len(p.Offline)) > MaxReplicas {
 			panic("detector: a replica list is longer than MaxReplicas")
 		}
 		size += headerWords + len(p.Replicas) + len(p.ISR) + len(p.Offline)
 	}
-	words := make([]BrokerID, 0, size)
-	for _, p := range partitions {
+	words, assignment := make([]BrokerID, 0, size), uint64(0)
+	for i := range partitions {
+		p := &partitions[i]
 		lengths := len(p.Replicas) | len(p.ISR)<<lengthBits | len(p.Offline)<<(2*lengthBits)
 		words = append(words, BrokerID(p.Index), p.Leader, BrokerID(p.LeaderEpoch), BrokerID(lengths))
-		words = append(append(append(words, p.Replicas...), p.ISR...), p.Offline...)
+		assignment = mix(assignment, ^BrokerID(p.Index))
+		for _, id := range p.Replicas {
+			words, assignment = append(words, id), mix(assignment, id)
+		}
+		words = append(append(words, p.ISR...), p.Offline...)
 	}
-	return &Topic{Name: name, ID: id, words: words, partitions: len(partitions)}
+	return &Topic{Name: name, ID: id, words: words, partitions: len(partitions), assignment: assignment}
 }
+
+func mix(hash uint64, word BrokerID) uint64 {
+	const oddMultiplier = 0x9E3779B97F4A7C15
+	return bits.RotateLeft64((hash^uint64(word))*oddMultiplier, 29) //nolint:gosec // any bits will do
+}
+
+// AssignedLike reports whether two topics have the same replicas, by a 64-bit
+// hash. It reads neither's partitions.
+func (t *Topic) AssignedLike(other *Topic) bool { return t.assignment == other.assignment }
 
 // Len is the number of partitions.
 func (t *Topic) Len() int { return t.partitions }

@@ -14,7 +14,7 @@ import (
 
 // gcPercent trades little time for much memory: nearly all of the heap is a
 // few large arrays without pointers, which cost nothing to mark.
-const gcPercent = 25
+const gcPercent = 40
 
 const retryInterval = 10 * time.Second
 

@@ -165,8 +165,8 @@ func TestEveryFieldIsRecorded(t *testing.T) {
 	wantSame(t, want, decode(t, encode(t, want.Parts[0], want.Rounds...)))
 
 	// Topic is built by hand above, as it hides its partitions.
-	if n := reflect.TypeFor[detector.Topic]().NumField(); n != 4 {
-		t.Errorf("detector.Topic has %d fields, and 4 are recorded", n)
+	if n := reflect.TypeFor[detector.Topic]().NumField(); n != 5 {
+		t.Errorf("detector.Topic has %d fields: 4 are recorded, and NewTopic derives 1", n)
 	}
 }
 

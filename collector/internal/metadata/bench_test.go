@@ -19,8 +19,13 @@ func BenchmarkRead(b *testing.B) {
 		resp.Topics = append(resp.Topics, topic)
 	}
 	body, known := resp.AppendTo(nil), mustRead(b, resp, nil).Catalog
+	for _, topic := range resp.Topics[len(resp.Topics)-4_000:] {
+		topic.Partitions[0].ISR = topic.Partitions[0].ISR[1:]
+	}
+	changed := resp.AppendTo(nil)
 	for name, decode := range map[string]func() error{
 		"unchanged": func() error { _, err := read(body, resp.Version, known); return err },
+		"changed":   func() error { _, err := read(changed, resp.Version, known); return err },
 		"all new":   func() error { _, err := read(body, resp.Version, nil); return err },
 		"kmsg":      func() error { return (&kmsg.MetadataResponse{Version: resp.Version}).ReadFrom(body) },
 	} {

@@ -28,10 +28,18 @@ type Entry struct {
 	Holders []detector.BrokerID
 	// Behind are those of them with a replica that is offline or outside its ISR.
 	Behind []detector.BrokerID
+	// Laggards are its replicas that are outside the ISR and could be catching up.
+	Laggards []Laggard
 	// HasLoneReplica is set when IsLone holds for one of its partitions.
 	HasLoneReplica bool
 
 	encoded fingerprint
+}
+
+// A Laggard is a replica that is online and outside its ISR, and whose partition has a leader.
+type Laggard struct {
+	Partition      int32
+	Broker, Leader detector.BrokerID
 }
 
 type fingerprint struct {

@@ -52,6 +52,7 @@ type reader struct {
 	// Scratch space for the topic being parsed.
 	partitions      []detector.Partition
 	ids             []detector.BrokerID
+	laggards        []Laggard
 	holders, behind idSet
 }
 
@@ -60,7 +61,7 @@ type reader struct {
 func Read(body *io.LimitedReader, version int16, previous *Catalog) (*Answer, error) {
 	r := &reader{window: newWindow(body, version >= sinceFlexible), version: version, draft: newDraft(previous)}
 	r.int32() // throttle time
-	answer := &Answer{Brokers: r.brokers(), ClusterID: r.name(), Controller: r.optionalID("controller")}
+	answer := &Answer{Brokers: r.brokers(), ClusterID: r.name(), Controller: r.controller()}
 	for n := r.count(MaxTopics, "topics"); n > 0 && r.err == nil; n-- {
 		r.topic()
 	}
@@ -80,10 +81,10 @@ func (r *reader) name() string { return Text(string(r.text())) }
 // Text makes a string from a broker fit for labels and JSON, which must be UTF-8.
 func Text(s string) string { return strings.ToValidUTF8(s, "\uFFFD") }
 
-func (r *reader) optionalID(role string) detector.BrokerID {
+func (r *reader) controller() detector.BrokerID {
 	id := detector.BrokerID(r.int32())
 	if id < detector.NoBroker {
-		r.invalid("a %s has id %d", role, id)
+		r.invalid("a controller has id %d", id)
 	}
 	return id
 }
@@ -128,9 +129,9 @@ func (r *reader) topic() {
 	slot, known := r.draft.previous.find(name)
 	entry := known
 	if known == nil {
-		entry = r.parseTopic(Text(string(name)), code)
+		entry = r.summarize(r.parseTopic(Text(string(name)), code), nil)
 	} else if !r.skipUnchanged(known) {
-		entry = r.parseTopic(known.Name, code)
+		entry = r.summarize(r.parseTopic(known.Name, code), known)
 	}
 	if entry == nil {
 		return
@@ -160,24 +161,27 @@ func (r *reader) skipUnchanged(known *Entry) bool {
 
 // parseTopic reads what follows a topic's name. It returns nil on an error,
 // and for a topic that is coming, going or hidden.
-func (r *reader) parseTopic(name string, code int16) *Entry {
+func (r *reader) parseTopic(name string, code int16) *detector.Topic {
 	var id [16]byte
 	if r.version >= sinceTopicID {
 		copy(id[:], r.take(len(id)))
 	}
 	r.take(1) // is internal
 	r.partitions, r.ids = r.partitions[:0], r.ids[:0]
-	for n := r.count(MaxPartitions, "partitions"); n > 0 && r.err == nil; n-- {
-		r.partitions = append(r.partitions, detector.Partition{})
-		r.partition(&r.partitions[len(r.partitions)-1])
+	inOrder := true
+	for i, n := 0, r.count(MaxPartitions, "partitions"); i < n && r.err == nil; i++ {
+		r.partitions = slices.Grow(r.partitions, 1)[:i+1]
+		r.partition(&r.partitions[i])
+		inOrder = inOrder && int(r.partitions[i].Index) == i
 	}
 	if r.version >= sinceOperations {
 		r.int32()
 	}
 	r.skipTags()
-	// With ZooKeeper, the order of partitions is arbitrary.
-	if i := sortUnique(r.partitions, func(a, b detector.Partition) int { return cmp.Compare(a.Index, b.Index) }); i >= 0 {
-		r.invalid("it has partition %d of topic %q twice", r.partitions[i].Index, name)
+	if !inOrder { // as with ZooKeeper
+		if i := sortUnique(r.partitions, func(a, b detector.Partition) int { return cmp.Compare(a.Index, b.Index) }); i >= 0 {
+			r.invalid("it has partition %d of topic %q twice", r.partitions[i].Index, name)
+		}
 	}
 	switch {
 	case len(r.partitions) == 0 && isAbsent(code):
@@ -190,7 +194,7 @@ func (r *reader) parseTopic(name string, code int16) *Entry {
 	if r.err != nil {
 		return nil
 	}
-	return r.summarize(detector.NewTopic(name, id, r.partitions))
+	return detector.NewTopic(name, id, r.partitions)
 }
 
 func isAbsent(code int16) bool {
@@ -199,54 +203,47 @@ func isAbsent(code int16) bool {
 
 // partition keeps one that carries an error: its lists are filled in all the same.
 func (r *reader) partition(p *detector.Partition) {
-	code := r.int16()
-	p.Index, p.Leader, p.LeaderEpoch = r.int32(), r.optionalID("leader"), -1
+	head := r.take(2 + 4 + 4)
+	if head == nil {
+		return
+	}
+	code := int16(binary.BigEndian.Uint16(head))
+	p.Index, p.Leader, p.LeaderEpoch = int32(binary.BigEndian.Uint32(head[2:])), detector.BrokerID(binary.BigEndian.Uint32(head[6:])), -1
 	if r.version >= sinceLeaderEpoch {
 		p.LeaderEpoch = r.int32()
 	}
 	p.Replicas, p.ISR, p.Offline = r.replicas(), r.replicas(), r.replicas()
 	r.skipTags()
-	if p.Index < 0 {
+	switch {
+	case p.Index < 0:
 		r.invalid("a partition has index %d", p.Index)
-	}
-	if code == wire.CodeListenerNotFound && p.Leader == detector.NoBroker {
+	case p.Leader < detector.NoBroker:
+		r.invalid("a leader has id %d", p.Leader)
+	case code == wire.CodeListenerNotFound && p.Leader == detector.NoBroker:
 		p.Leader = detector.UnaddressedLeader
 	}
 }
 
 func (r *reader) replicas() []detector.BrokerID {
+	n := r.count(detector.MaxReplicas, "replicas of a partition")
+	if n == 0 {
+		return nil
+	}
 	ids, start := r.ids, len(r.ids)
-	for list := r.take(4 * r.count(detector.MaxReplicas, "replicas of a partition")); len(list) >= 4; list = list[4:] {
+	var seen uint64 // by an id's low bits, to spare most searches
+	for list := r.take(4 * n); len(list) >= 4; list = list[4:] {
 		id := detector.BrokerID(binary.BigEndian.Uint32(list))
+		bit := uint64(1) << (id & 63)
 		if id < 0 {
 			r.invalid("a replica has id %d", id)
-		} else if slices.Contains(ids[start:], id) {
+		} else if seen&bit != 0 && slices.Contains(ids[start:], id) {
 			r.invalid("a partition names replica %d twice", id)
 		}
-		ids = append(ids, id)
+		ids, seen = append(ids, id), seen|bit
 	}
 	r.ids = ids
 	return ids[start:]
 }
-
-func (r *reader) summarize(topic *detector.Topic) *Entry {
-	entry := &Entry{Topic: topic, encoded: r.fingerprint()}
-	for i := range r.partitions {
-		p := &r.partitions[i]
-		entry.HasLoneReplica = entry.HasLoneReplica || IsLone(*p)
-		for _, id := range p.Replicas {
-			r.holders.add(id)
-			if !slices.Contains(p.ISR, id) || slices.Contains(p.Offline, id) {
-				r.behind.add(id)
-			}
-		}
-	}
-	entry.Holders, entry.Behind = r.holders.drain(), r.behind.drain()
-	return entry
-}
-
-// IsLone reports whether a replicated partition is down to an ISR of one.
-func IsLone(p detector.Partition) bool { return len(p.ISR) == 1 && len(p.Replicas) > 1 }
 
 // sortUnique sorts s, and returns the index of an element that occurs twice, or -1.
 func sortUnique[T any](s []T, compare func(a, b T) int) int {

@@ -86,6 +86,7 @@ func describe(a *Answer) (lines []string) {
 		for p := range entry.Partitions() {
 			lines = append(lines, fmt.Sprint(p.Index, p.Leader, p.LeaderEpoch, p.Replicas, p.ISR, p.Offline))
 		}
+		lines = append(lines, fmt.Sprint(entry.Laggards))
 	}
 	return lines
 }
@@ -112,7 +113,13 @@ func describeByKmsg(t *testing.T, body []byte, version int16) (lines []string) {
 		slices.SortFunc(topic.Partitions, func(a, b kmsg.MetadataResponseTopicPartition) int { return cmp.Compare(a.Partition, b.Partition) })
 		lone := func(p kmsg.MetadataResponseTopicPartition) bool { return len(p.ISR) == 1 && len(p.Replicas) > 1 }
 		lines = append(lines, fmt.Sprint(text(topic.Topic), topic.TopicID, slices.ContainsFunc(topic.Partitions, lone), true))
+		var laggards []Laggard
 		for _, p := range topic.Partitions {
+			for _, id := range p.Replicas {
+				if p.Leader >= 0 && !slices.Contains(slices.Concat(p.ISR, p.OfflineReplicas), id) {
+					laggards = append(laggards, Laggard{p.Partition, detector.BrokerID(id), detector.BrokerID(p.Leader)})
+				}
+			}
 			if p.ErrorCode == wire.CodeListenerNotFound && p.Leader == -1 {
 				p.Leader = int32(detector.UnaddressedLeader)
 			}
@@ -122,6 +129,7 @@ func describeByKmsg(t *testing.T, body []byte, version int16) (lines []string) {
 				return slices.Contains(p.ISR, id) && !slices.Contains(p.OfflineReplicas, id)
 			})...)
 		}
+		lines = append(lines, fmt.Sprint(laggards))
 	}
 	slices.Sort(holders)
 	slices.Sort(behind)
@@ -180,7 +188,7 @@ func TestAbsentBrokersKeepTheirIDs(t *testing.T) {
 		{Partition: 0, ErrorCode: wire.CodeLeaderNotAvailable, Leader: -1, Replicas: []int32{7, 8}, ISR: []int32{7}, OfflineReplicas: []int32{7, 8}},
 		{Partition: 1, ErrorCode: wire.CodeListenerNotFound, Leader: -1, Replicas: []int32{7}, ISR: []int32{7}},
 	}
-	wantSame(t, describe(mustRead(t, resp, nil))[2:], []string{"0 -1 0 [7 8] [7] [7 8]", "1 -2 0 [7] [7] []"})
+	wantSame(t, describe(mustRead(t, resp, nil))[2:], []string{"0 -1 0 [7 8] [7] [7 8]", "1 -2 0 [7] [7] []", "[]"})
 }
 
 func TestOnlyWhatChangedIsNew(t *testing.T) {

@@ -1,0 +1,83 @@
+package detector
+
+import (
+	"math/rand/v2"
+	"reflect"
+	"slices"
+	"testing"
+)
+
+func TestTheShortCutCountsAsTheFullCensusDoes(t *testing.T) {
+	shortCuts := 0
+	for seed := range uint64(3000) {
+		topic, short := randomCensus(seed)
+		_, full := randomCensus(seed)
+		shortRules, fullRules := short.rulesFor(topic.Name, seed%2 == 0), full.rulesFor(topic.Name, seed%2 == 0)
+		for p := range topic.Partitions() {
+			if short.countAsPlain(&shortRules, p.Leader, p.Replicas, p.ISR, len(p.Offline)) {
+				shortCuts++
+			} else {
+				short.countPartition(&shortRules, p)
+			}
+			full.countPartition(&fullRules, p)
+			if !reflect.DeepEqual(short.census, full.census) || !reflect.DeepEqual(shortRules, fullRules) {
+				t.Fatalf("seed %d: they differ after %+v", seed, p)
+			}
+		}
+	}
+	if shortCuts < 3000 {
+		t.Errorf("only %d partitions took the short cut", shortCuts)
+	}
+}
+
+// randomCensus gives a topic that is mostly sound, with a little of everything that is not.
+func randomCensus(seed uint64) (*Topic, *counter) {
+	const name, brokers = "orders", 10
+	r := rand.New(rand.NewPCG(seed, 0))
+	rarely := func() bool { return r.IntN(12) == 0 }
+	c := New(DefaultConfig()).newCounter()
+	racks := r.IntN(5)
+	for rack := range racks {
+		c.racks[string(rune('a'+rack))] = rack + 1
+	}
+	for id := range BrokerID(brokers) {
+		c.tallies[id] = &tally{id: id, listed: !rarely(), rack: r.IntN(racks + 1)}
+	}
+	if !rarely() {
+		c.configs = map[string]TopicConfig{name: {MinISR: 1 + r.IntN(3)}}
+	}
+	if rarely() {
+		c.churn.Lowered[name] = 2
+	}
+	if rarely() {
+		c.churn.Joining[name] = []joiner{{Partition: 5, Broker: 1}}
+	}
+	if rarely() {
+		c.moves, c.withMoves[name] = map[PartitionID]Move{{name, 9}: {Adding: []BrokerID{1}}}, true
+	}
+
+	partitions, size := make([]Partition, 20), 1+r.IntN(4)
+	for i := range partitions {
+		if rarely() {
+			size = 1 + r.IntN(brokers-1)
+		}
+		var ids []BrokerID
+		for _, id := range r.Perm(brokers) {
+			ids = append(ids, BrokerID(id))
+		}
+		p := Partition{Index: int32(i), Leader: ids[r.IntN(size)], Replicas: ids[:size], ISR: slices.Clone(ids[:size])}
+		r.Shuffle(size, reflect.Swapper(p.ISR))
+		switch r.IntN(16) {
+		case 0:
+			p.ISR = p.ISR[1:]
+		case 1:
+			p.ISR[0] = ids[size]
+		case 2:
+			p.Offline = ids[:1]
+		case 3:
+			p.Leader = []BrokerID{NoBroker, UnaddressedLeader, ids[size]}[r.IntN(3)]
+		}
+		partitions[i] = p
+	}
+	return NewTopic(name, [16]byte{}, partitions), c
+}
