@@ -16,6 +16,8 @@ const (
 	commitAftermath = 30 * time.Minute
 	// commitInterval is the least time between sweeps: a record that waits less is not stuck.
 	commitInterval = 5 * time.Second
+	// Steps of the golden ratio spread draws evenly, and keep time with no pattern of assignment.
+	goldenRatio = 0x9E3779B9
 )
 
 // When a leader's followers stop fetching, acks=all writes fail at once, and
@@ -74,14 +76,12 @@ func (c *Collector) watchCommits() {
 // planCommits takes the open writes, and a new sample. It leaves out whatever
 // waits for a broker that does not answer: the probes have that in hand.
 func (c *Collector) planCommits() commitPlan {
-	// Steps of the golden ratio spread evenly, and keep time with no pattern of assignment.
-	const goldenRatio = 0x9E3779B9
 	s, serving := &c.evidence.commits, c.servingEndpoints()
 	total := 1
 	for _, entry := range c.view.catalog.Entries {
 		total += entry.Len()
 	}
-	share := min(float64(commitSample*len(serving))/float64(total), 1) * math.MaxUint32
+	share := uint32(min(float64(commitSample*len(serving))/float64(total), 1) * math.MaxUint32)
 	topicsOpen := map[string]bool{}
 	for id := range s.open {
 		topicsOpen[id.Topic] = true
@@ -92,11 +92,14 @@ func (c *Collector) planCommits() commitPlan {
 	drawn := map[*endpoint]int{}
 	for _, entry := range c.view.catalog.Entries {
 		anyOpen := topicsOpen[entry.Name]
+		if !anyOpen && s.passOver(entry.Len(), share) {
+			continue
+		}
 		for p := range entry.Partitions() {
 			s.draw += goldenRatio
 			id := detector.PartitionID{Topic: entry.Name, Index: p.Index}
 			open := anyOpen && s.open[id] != openWrite{}
-			if !open && s.draw > uint32(share) || len(p.ISR) < 2 || absent(p.Leader) || slices.ContainsFunc(p.ISR, absent) {
+			if !open && s.draw > share || len(p.ISR) < 2 || absent(p.Leader) || slices.ContainsFunc(p.ISR, absent) {
 				continue
 			}
 			leader := serving[p.Leader]
@@ -107,6 +110,18 @@ func (c *Collector) planCommits() commitPlan {
 		}
 	}
 	return plan
+}
+
+// passOver uses up the next n draws if they would all miss, which spares reading a topic.
+func (s *commitState) passOver(n int, share uint32) bool {
+	draw := s.draw
+	for range n {
+		if draw += goldenRatio; draw <= share {
+			return false
+		}
+	}
+	s.draw = draw
+	return true
 }
 
 func (s *commitState) record(plan commitPlan, ends, committed map[*endpoint]*offsets, now time.Time) {

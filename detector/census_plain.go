@@ -18,10 +18,12 @@ func (t *topicRules) notePlain(p *partition) {
 }
 
 // countAsPlain does what countPartition would, or else nothing and returns false.
-func (c *counter) countAsPlain(t *topicRules, leader BrokerID, replicas, isr []BrokerID, offline int) bool {
+func (c *counter) countAsPlain(t *topicRules, r row) bool {
 	var holders [8]*tally
+	replicasEnd, isrEnd, end := r.ends()
+	replicas, isr := r[headerWords:replicasEnd], r[replicasEnd:isrEnd]
 	n := len(replicas)
-	if n == 0 || n > len(holders) || n != t.plain.replicas || n != len(isr) || offline > 0 {
+	if n == 0 || n > len(holders) || n != t.plain.replicas || n != len(isr) || end > isrEnd {
 		return false
 	}
 	var leads *tally
@@ -31,7 +33,7 @@ func (c *counter) countAsPlain(t *topicRules, leader BrokerID, replicas, isr []B
 		if !holder.listed || isr[i] != id && !slices.Contains(isr, id) {
 			return false
 		}
-		if id == leader {
+		if id == r.leader() {
 			leads = holder
 		}
 		holders[i], racks = holder, racks|1<<(holder.rack&63)

@@ -13,8 +13,9 @@ func TestTheShortCutCountsAsTheFullCensusDoes(t *testing.T) {
 		topic, short := randomCensus(seed)
 		_, full := randomCensus(seed)
 		shortRules, fullRules := short.rulesFor(topic.Name, seed%2 == 0), full.rulesFor(topic.Name, seed%2 == 0)
-		for p := range topic.Partitions() {
-			if short.countAsPlain(&shortRules, p.Leader, p.Replicas, p.ISR, len(p.Offline)) {
+		for r := row(topic.words); len(r) > 0; r = r.next() {
+			p := r.partition()
+			if short.countAsPlain(&shortRules, r) {
 				shortCuts++
 			} else {
 				short.countPartition(&shortRules, p)

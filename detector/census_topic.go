@@ -34,9 +34,9 @@ func (w *weakPartitions) add(replicas, minISR int) {
 
 func (c *counter) countTopic(topic *Topic, capped bool) {
 	t := c.rulesFor(topic.Name, capped)
-	for p := range topic.Partitions() {
-		if !c.countAsPlain(&t, p.Leader, p.Replicas, p.ISR, len(p.Offline)) {
-			c.countPartition(&t, p)
+	for r := row(topic.words); len(r) > 0; r = r.next() {
+		if !c.countAsPlain(&t, r) {
+			c.countPartition(&t, r.partition())
 		}
 	}
 	c.noteWeaknesses(&t, topic.Len())

@@ -112,20 +112,35 @@ func (t *Topic) Len() int { return t.partitions }
 // Partitions yields the partitions in the order in which NewTopic got them.
 func (t *Topic) Partitions() iter.Seq[Partition] {
 	return func(yield func(Partition) bool) {
-		for w := t.words; len(w) > 0; {
-			lengths := int(w[3])
-			isr := headerWords + lengths&MaxReplicas
-			offline := isr + lengths>>lengthBits&MaxReplicas
-			end := offline + lengths>>(2*lengthBits)
-			p := Partition{
-				Index: int32(w[0]), Leader: w[1], LeaderEpoch: int32(w[2]),
-				Replicas: w[headerWords:isr:isr], ISR: w[isr:offline:offline], Offline: w[offline:end:end],
-			}
-			if !yield(p) {
-				return
-			}
-			w = w[end:]
+		for r := row(t.words); len(r) > 0 && yield(r.partition()); {
+			r = r.next()
 		}
+	}
+}
+
+// A row is a topic's words, from the start of one partition.
+type row []BrokerID
+
+func (r row) leader() BrokerID { return r[1] }
+
+// ends gives where its replicas, its ISR and its offline replicas end.
+func (r row) ends() (replicas, isr, offline int) {
+	lengths := int(r[3])
+	replicas = headerWords + lengths&MaxReplicas
+	isr = replicas + lengths>>lengthBits&MaxReplicas
+	return replicas, isr, isr + lengths>>(2*lengthBits)
+}
+
+func (r row) next() row {
+	_, _, end := r.ends()
+	return r[end:]
+}
+
+func (r row) partition() Partition {
+	replicas, isr, offline := r.ends()
+	return Partition{
+		Index: int32(r[0]), Leader: r.leader(), LeaderEpoch: int32(r[2]),
+		Replicas: r[headerWords:replicas:replicas], ISR: r[replicas:isr:isr], Offline: r[isr:offline:offline],
 	}
 }
 
