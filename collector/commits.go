@@ -91,15 +91,22 @@ func (c *Collector) planCommits() commitPlan {
 	plan := commitPlan{queries{}, map[*endpoint]detector.BrokerID{}}
 	drawn := map[*endpoint]int{}
 	for _, entry := range c.view.catalog.Entries {
-		anyOpen := topicsOpen[entry.Name]
-		if !anyOpen && s.passOver(entry.Len(), share) {
+		anyOpen, draw := topicsOpen[entry.Name], s.draw
+		left := s.drawFor(entry.Len(), share)
+		if anyOpen {
+			left = entry.Len()
+		}
+		if left == 0 {
 			continue
 		}
 		for p := range entry.Partitions() {
-			s.draw += goldenRatio
+			if left--; left < 0 {
+				break
+			}
+			draw += goldenRatio
 			id := detector.PartitionID{Topic: entry.Name, Index: p.Index}
 			open := anyOpen && s.open[id] != openWrite{}
-			if !open && s.draw > share || len(p.ISR) < 2 || absent(p.Leader) || slices.ContainsFunc(p.ISR, absent) {
+			if !open && draw > share || len(p.ISR) < 2 || absent(p.Leader) || slices.ContainsFunc(p.ISR, absent) {
 				continue
 			}
 			leader := serving[p.Leader]
@@ -112,16 +119,16 @@ func (c *Collector) planCommits() commitPlan {
 	return plan
 }
 
-// passOver uses up the next n draws if they would all miss, which spares reading a topic.
-func (s *commitState) passOver(n int, share uint32) bool {
+// drawFor uses up a draw for each of n partitions, and returns how many must be read to reach the last that is drawn.
+func (s *commitState) drawFor(n int, share uint32) (reach int) {
 	draw := s.draw
-	for range n {
+	for i := range n {
 		if draw += goldenRatio; draw <= share {
-			return false
+			reach = i + 1
 		}
 	}
 	s.draw = draw
-	return true
+	return reach
 }
 
 func (s *commitState) record(plan commitPlan, ends, committed map[*endpoint]*offsets, now time.Time) {

@@ -212,7 +212,9 @@ func (r *reader) partition(p *detector.Partition) {
 	if r.version >= sinceLeaderEpoch {
 		p.LeaderEpoch = r.int32()
 	}
-	p.Replicas, p.ISR, p.Offline = r.replicas(), r.replicas(), r.replicas()
+	if !r.usualLists(p) {
+		p.Replicas, p.ISR, p.Offline = r.replicas(), r.replicas(), r.replicas()
+	}
 	r.skipTags()
 	switch {
 	case p.Index < 0:
@@ -224,22 +226,52 @@ func (r *reader) partition(p *detector.Partition) {
 	}
 }
 
-func (r *reader) replicas() []detector.BrokerID {
-	n := r.count(detector.MaxReplicas, "replicas of a partition")
-	if n == 0 {
-		return nil
+// usualLists reads a partition's lists straight from the window, if they are
+// short, plainly sound and without offline replicas. Otherwise it reads nothing.
+func (r *reader) usualLists(p *detector.Partition) bool {
+	const maxUsual = 8
+	if !r.flexible || len(r.buf)-r.next <= 2*(1+4*maxUsual) {
+		return false
 	}
+	start := len(r.ids)
+	r.ids = slices.Grow(r.ids, 2*maxUsual)
+	b, ids := r.buf[r.next:], r.ids[start:start+2*maxUsual]
+	var ends [2]int
+	at, end := 0, 0
+	for list := range ends {
+		n := b[at] - 1
+		if at++; n > maxUsual {
+			return false
+		}
+		var seen uint64 // by an id's low bits
+		for range n {
+			id := detector.BrokerID(binary.BigEndian.Uint32(b[at:]))
+			bit := uint64(1) << (id & 63)
+			if id < 0 || seen&bit != 0 {
+				return false
+			}
+			ids[end], seen, at, end = id, seen|bit, at+4, end+1
+		}
+		ends[list] = end
+	}
+	if b[at] != 1 {
+		return false
+	}
+	r.next, r.ids = r.next+at+1, r.ids[:start+end]
+	p.Replicas, p.ISR, p.Offline = ids[:ends[0]], ids[ends[0]:end], nil
+	return true
+}
+
+func (r *reader) replicas() []detector.BrokerID {
 	ids, start := r.ids, len(r.ids)
-	var seen uint64 // by an id's low bits, to spare most searches
-	for list := r.take(4 * n); len(list) >= 4; list = list[4:] {
+	for list := r.take(4 * r.count(detector.MaxReplicas, "replicas of a partition")); len(list) >= 4; list = list[4:] {
 		id := detector.BrokerID(binary.BigEndian.Uint32(list))
-		bit := uint64(1) << (id & 63)
 		if id < 0 {
 			r.invalid("a replica has id %d", id)
-		} else if seen&bit != 0 && slices.Contains(ids[start:], id) {
+		} else if slices.Contains(ids[start:], id) {
 			r.invalid("a partition names replica %d twice", id)
 		}
-		ids, seen = append(ids, id), seen|bit
+		ids = append(ids, id)
 	}
 	r.ids = ids
 	return ids[start:]

@@ -37,8 +37,9 @@ func randomResponse(rng *rand.Rand, version int16, topics int) *kmsg.MetadataRes
 		return tags
 	}
 	ids := func(n int) (ids []int32) {
+		step := []int32{1, 256}[rng.IntN(2)] // 256 puts them all in one slot of an idSet
 		for _, id := range rng.Perm(6)[:n] {
-			ids = append(ids, int32(id)*256) // all in one slot of an idSet
+			ids = append(ids, int32(id)*step)
 		}
 		return ids
 	}

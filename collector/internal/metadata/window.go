@@ -102,18 +102,10 @@ func (w *window) int32() int32 {
 	return int32(binary.BigEndian.Uint32(w.buf[w.next-4:]))
 }
 
-// smallUvarint reads one that is a single byte, as nearly all are. It is kept short enough to inline.
-func (w *window) smallUvarint() (n int, ok bool) {
+func (w *window) uvarint() int {
 	if w.next < len(w.buf) && w.buf[w.next] < 0x80 {
 		w.next++
-		return int(w.buf[w.next-1]), true
-	}
-	return 0, false
-}
-
-func (w *window) uvarint() int {
-	if n, ok := w.smallUvarint(); ok {
-		return n
+		return int(w.buf[w.next-1])
 	}
 	n := 0
 	for shift := 0; shift < 35 && w.has(1); shift += 7 {
@@ -130,12 +122,10 @@ func (w *window) uvarint() int {
 // count reads the length of an array. No array in Metadata may be null.
 func (w *window) count(limit int, what string) int {
 	var n int
-	if !w.flexible {
-		n = int(w.int32())
-	} else if small, ok := w.smallUvarint(); ok {
-		n = small - 1
-	} else {
+	if w.flexible {
 		n = w.uvarint() - 1
+	} else {
+		n = int(w.int32())
 	}
 	switch {
 	case n < 0:
