@@ -193,15 +193,15 @@ func (c *Conn) readHeader(req kmsg.Request) error {
 	if !req.IsFlexible() || req.Key() == kmsg.ApiVersions.Int16() {
 		return nil
 	}
-	return skipTags(unbuffered{&c.body})
+	return skipTags(&c.body)
 }
 
-func skipTags(r unbuffered) error {
-	count, err := r.uvarint()
+func skipTags(r io.Reader) error {
+	count, err := readUvarint(r)
 	for ; count > 0 && err == nil; count-- {
 		var size int64
-		if _, err = r.uvarint(); err == nil {
-			size, err = r.uvarint()
+		if _, err = readUvarint(r); err == nil {
+			size, err = readUvarint(r)
 		}
 		if err == nil {
 			_, err = io.CopyN(io.Discard, r, size)
@@ -210,19 +210,20 @@ func skipTags(r unbuffered) error {
 	return err
 }
 
-// unbuffered reads single bytes without reading ahead.
-type unbuffered struct{ io.Reader }
-
-func (r unbuffered) ReadByte() (byte, error) {
-	var b [1]byte
-	_, err := io.ReadFull(r, b[:])
-	return b[0], err
-}
-
-func (r unbuffered) uvarint() (int64, error) {
-	n, err := binary.ReadUvarint(r)
-	if n > MaxMetadataBytes {
-		return 0, fmt.Errorf("%w: a header field is longer than its frame", ErrProtocol)
+// readUvarint reads no further than the number's end, and tells one that is too long from a failed read.
+func readUvarint(r io.Reader) (int64, error) {
+	var b [binary.MaxVarintLen32]byte
+	for i := range b {
+		if _, err := io.ReadFull(r, b[i:i+1]); err != nil {
+			return 0, err
+		}
+		n, size := binary.Uvarint(b[:i+1])
+		if n > MaxMetadataBytes {
+			break
+		}
+		if size > 0 {
+			return int64(n), nil
+		}
 	}
-	return int64(n), err
+	return 0, fmt.Errorf("%w: a header field is longer than its frame", ErrProtocol)
 }

@@ -138,6 +138,7 @@ func FuzzAnswer(f *testing.F) {
 		resp.SetVersion(ours.newest)
 		f.Add(frame(1, []byte{0}, resp.AppendTo(nil)), uint8(i))
 		f.Add(frame(1, bytes.Repeat([]byte{0xff}, 12)), uint8(i))
+		f.Add(frame(1, bytes.Repeat([]byte{0x80}, 12)), uint8(i))
 	}
 	f.Add([]byte("HTTP/1.1 400 Bad Request\r\n\r\n"), uint8(0))
 	f.Fuzz(func(t *testing.T, said []byte, choice uint8) {
