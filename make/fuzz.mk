@@ -1,4 +1,5 @@
-FUZZTIME ?= 30s
+# A count of inputs. A duration such as 10m works too, but Go 1.26 sometimes reports its end as a failure.
+FUZZTIME ?= 50000x
 
 .PHONY: fuzz
 
