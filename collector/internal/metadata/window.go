@@ -111,7 +111,7 @@ func (w *window) uvarint() int {
 	for shift := 0; shift < 35 && w.has(1); shift += 7 {
 		b := w.buf[w.next]
 		w.next++
-		if n |= int(b&0x7f) << shift; b < 0x80 && n >= 0 {
+		if n |= int(b&0x7f) << shift; b < 0x80 && (shift < 28 || b <= 0x0f) && n >= 0 {
 			return n
 		}
 	}
