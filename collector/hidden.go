@@ -78,7 +78,7 @@ func unseenTopics(ctx context.Context, brokers []*endpoint, catalog *metadata.Ca
 		complete = complete && (err == nil || errors.Is(err, wire.ErrTooLarge)) // asking again would not help
 		for _, dir := range dirs {
 			for _, t := range dir.Topics {
-				if catalog.Topic(t.Topic) == nil && len(t.Partitions) > 0 && len(unseen) < metadata.MaxTopics && len(t.Topic) <= metadata.MaxNameBytes {
+				if catalog.Topic(t.Topic) == nil && len(t.Partitions) > 0 && len(unseen) < metadata.MaxTopics && len(t.Topic) <= wire.MaxNameBytes {
 					unseen[t.Topic] = true
 				}
 			}

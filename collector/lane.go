@@ -3,7 +3,6 @@ package collector
 import (
 	"context"
 	"errors"
-	"io"
 	"sync"
 	"time"
 
@@ -34,11 +33,7 @@ func passed(t time.Time) bool { return !t.IsZero() && !time.Now().Before(t) }
 
 // readMetadata asks for the given topics, or for all if that is nil.
 func (l *link) readMetadata(ctx context.Context, topics []kmsg.MetadataRequestTopic, previous *metadata.Catalog) (answer *metadata.Answer, err error) {
-	req := &kmsg.MetadataRequest{Topics: topics}
-	err = l.Stream(ctx, req, func(body *io.LimitedReader) (err error) {
-		answer, err = metadata.Read(body, req.Version, previous)
-		return err
-	})
+	err = l.Stream(ctx, &kmsg.MetadataRequest{Topics: topics}, func(w *wire.Window) { answer = metadata.Read(w, previous) })
 	return answer, err
 }
 

@@ -106,6 +106,7 @@ type counter struct {
 	// recent is a direct-mapped cache before tallies, whose hashing would
 	// otherwise be most of the cost of a census.
 	recent [256]*tally
+	seats  seats
 	// members is reused from one partition to the next.
 	members []member
 }
@@ -129,6 +130,7 @@ func (d *Detector) newCounter() *counter {
 			c.racks[b.Rack] = len(c.racks) + 1
 		}
 		c.tallies[b.ID] = &tally{id: b.ID, listed: b.Listed, rack: c.racks[b.Rack]}
+		c.seats.offer(c.tallies[b.ID])
 	}
 	return c
 }
@@ -149,6 +151,7 @@ func (c *counter) count(m *Metadata) *census {
 	for _, topic := range m.Topics {
 		c.countTopic(topic, m.CapsMinISR)
 	}
+	c.settleSeats()
 
 	kinds := WeaknessKinds()
 	slices.SortStableFunc(c.figures.Weaknesses, func(a, b Weakness) int {

@@ -141,11 +141,11 @@ func (c *counter) noteHarm(t *topicRules, p *partition) {
 func (c *counter) countWeakness(t *topicRules, p *partition) {
 	switch {
 	case p.synchronous <= 1:
-		t.single.add(p.synchronous, p.minISR)
+		t.single.add(1, p.synchronous, p.minISR)
 	case p.fragile():
-		t.noSpare.add(p.synchronous, p.minISR)
+		t.noSpare.add(1, p.synchronous, p.minISR)
 	case p.minISR == 1 && !t.assumed:
-		t.minISROne.add(p.synchronous, p.minISR)
+		t.minISROne.add(1, p.synchronous, p.minISR)
 	}
 	if p.fragile() {
 		c.figures.Fragile++
@@ -153,7 +153,7 @@ func (c *counter) countWeakness(t *topicRules, p *partition) {
 	}
 	// A placement puts replicas together on purpose.
 	if len(c.racks) > 1 && t.Placement == nil && racksUsed(p.members) < min(p.synchronous, len(c.racks)) {
-		t.sharedRack.add(p.synchronous, p.minISR)
+		t.sharedRack.add(1, p.synchronous, p.minISR)
 	}
 }
 

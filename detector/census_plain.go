@@ -17,44 +17,72 @@ func (t *topicRules) notePlain(p *partition) {
 	}
 }
 
-// countAsPlain does what countPartition would, or else nothing and returns false.
-func (c *counter) countAsPlain(t *topicRules, r row) bool {
-	var holders [8]*tally
-	replicasEnd, isrEnd, end := r.ends()
-	replicas, isr := r[headerWords:replicasEnd], r[replicasEnd:isrEnd]
-	n := len(replicas)
-	if n == 0 || n > len(holders) || n != t.plain.replicas || n != len(isr) || end > isrEnd {
-		return false
+// seats count the plain partitions of listed brokers, by the low byte of their
+// ids. The partitions of a broker whose seat is taken are counted in full.
+type seats [256]seat
+
+type seat struct {
+	id                       BrokerID
+	replicas, preferred, led int32
+	// rack has one bit set, or none while the seat is empty.
+	rack uint64
+}
+
+func (s *seats) of(id BrokerID) *seat { return &s[uint8(id)] } //nolint:gosec // the low byte is what is wanted
+
+func (s *seats) offer(t *tally) {
+	if t.listed {
+		*s.of(t.id) = seat{id: t.id, rack: 1 << (t.rack & 63)}
 	}
-	var leads *tally
-	var racks uint64
+}
+
+// countPlain does what countPartition would for the plain partitions with which r begins, and returns the rest.
+func (c *counter) countPlain(t *topicRules, r row) row {
+	n, counted := t.plain.replicas, 0
+	size, lengths, racks := headerWords+2*n, packLengths(n, n, 0), min(n, len(c.racks))
+	for ; len(r) > 0 && r.lengths() == lengths; r = r[size:] {
+		leader, replicas, isr := r.leader(), r[headerWords:headerWords+n], r[headerWords+n:size]
+		if !c.seats.holdPlain(leader, replicas, isr, racks) {
+			break
+		}
+		for _, id := range replicas {
+			c.seats.of(id).replicas++
+		}
+		c.seats.of(replicas[0]).preferred++
+		c.seats.of(leader).led++
+		if counted++; leader != replicas[0] {
+			c.figures.LeaderImbalance++
+		}
+	}
+	if c.figures.Partitions += counted; t.plain.minISR == 1 {
+		t.minISROne.add(counted, n, 1)
+	}
+	return r
+}
+
+// holdPlain reports whether the replicas are seated, in sync and on that many racks, and one of them leads.
+func (s *seats) holdPlain(leader BrokerID, replicas, isr []BrokerID, racks int) bool {
+	var used uint64
 	for i, id := range replicas {
-		holder := c.tallyOf(id)
-		if !holder.listed || isr[i] != id && !slices.Contains(isr, id) {
+		seat := s.of(id)
+		if seat.id != id || seat.rack == 0 || isr[i] != id && !slices.Contains(isr, id) {
 			return false
 		}
-		if id == r.leader() {
-			leads = holder
-		}
-		holders[i], racks = holder, racks|1<<(holder.rack&63)
+		used |= seat.rack
 	}
-	if leads == nil || bits.OnesCount64(racks) < min(n, len(c.racks)) {
-		return false
-	}
+	return slices.Contains(replicas, leader) && bits.OnesCount64(used) >= racks
+}
 
-	c.figures.Partitions++
-	if leads != holders[0] {
-		c.figures.LeaderImbalance++
+// settleSeats moves the seats' counts to the tallies.
+func (c *counter) settleSeats() {
+	for i, s := range c.seats {
+		if s.replicas == 0 {
+			continue
+		}
+		t := c.tallies[s.id]
+		t.replicas, t.Shared = t.replicas+int(s.replicas), t.Shared+int(s.replicas)
+		t.Led, t.SharedLed = t.Led+int(s.led), t.SharedLed+int(s.led)
+		t.preferred += int(s.preferred)
+		c.seats[i] = seat{id: s.id, rack: s.rack}
 	}
-	if t.plain.minISR == 1 {
-		t.minISROne.add(n, 1)
-	}
-	holders[0].preferred++
-	leads.Led++
-	leads.SharedLed++
-	for _, holder := range holders[:n] {
-		holder.replicas++
-		holder.Shared++
-	}
-	return true
 }

@@ -13,16 +13,16 @@ func TestTheShortCutCountsAsTheFullCensusDoes(t *testing.T) {
 		topic, short := randomCensus(seed)
 		_, full := randomCensus(seed)
 		shortRules, fullRules := short.rulesFor(topic.Name, seed%2 == 0), full.rulesFor(topic.Name, seed%2 == 0)
-		for r := row(topic.words); len(r) > 0; r = r.next() {
-			p := r.partition()
-			if short.countAsPlain(&shortRules, r) {
+		for r := row(topic.words); len(r) > 0; {
+			short.countPartition(&shortRules, r.partition())
+			rest := short.countPlain(&shortRules, r.next())
+			short.settleSeats()
+			for shortCuts--; len(r) > len(rest); r = r.next() {
+				full.countPartition(&fullRules, r.partition())
 				shortCuts++
-			} else {
-				short.countPartition(&shortRules, p)
 			}
-			full.countPartition(&fullRules, p)
 			if !reflect.DeepEqual(short.census, full.census) || !reflect.DeepEqual(shortRules, fullRules) {
-				t.Fatalf("seed %d: they differ after %+v", seed, p)
+				t.Fatalf("seed %d: they differ with %d words left", seed, len(r))
 			}
 		}
 	}
@@ -41,8 +41,11 @@ func randomCensus(seed uint64) (*Topic, *counter) {
 	for rack := range racks {
 		c.racks[string(rune('a'+rack))] = rack + 1
 	}
-	for id := range BrokerID(brokers) {
+	// In half of the clusters, ids 0 and 256 want the same seat.
+	step := []BrokerID{1, 32}[r.IntN(2)]
+	for id := BrokerID(0); id < brokers*step; id += step {
 		c.tallies[id] = &tally{id: id, listed: !rarely(), rack: r.IntN(racks + 1)}
+		c.seats.offer(c.tallies[id])
 	}
 	if !rarely() {
 		c.configs = map[string]TopicConfig{name: {MinISR: 1 + r.IntN(3)}}
@@ -51,10 +54,10 @@ func randomCensus(seed uint64) (*Topic, *counter) {
 		c.churn.Lowered[name] = 2
 	}
 	if rarely() {
-		c.churn.Joining[name] = []joiner{{Partition: 5, Broker: 1}}
+		c.churn.Joining[name] = []joiner{{Partition: 5, Broker: step}}
 	}
 	if rarely() {
-		c.moves, c.withMoves[name] = map[PartitionID]Move{{name, 9}: {Adding: []BrokerID{1}}}, true
+		c.moves, c.withMoves[name] = map[PartitionID]Move{{name, 9}: {Adding: []BrokerID{step}}}, true
 	}
 
 	partitions, size := make([]Partition, 20), 1+r.IntN(4)
@@ -64,7 +67,7 @@ func randomCensus(seed uint64) (*Topic, *counter) {
 		}
 		var ids []BrokerID
 		for _, id := range r.Perm(brokers) {
-			ids = append(ids, BrokerID(id))
+			ids = append(ids, BrokerID(id)*step)
 		}
 		p := Partition{Index: int32(i), Leader: ids[r.IntN(size)], Replicas: ids[:size], ISR: slices.Clone(ids[:size])}
 		r.Shuffle(size, reflect.Swapper(p.ISR))

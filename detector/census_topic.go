@@ -25,19 +25,17 @@ type topicRules struct {
 
 type weakPartitions struct{ count, replicas, minISR int }
 
-func (w *weakPartitions) add(replicas, minISR int) {
-	if w.count == 0 || replicas < w.replicas {
+func (w *weakPartitions) add(count, replicas, minISR int) {
+	if count > 0 && (w.count == 0 || replicas < w.replicas) {
 		w.replicas, w.minISR = replicas, minISR
 	}
-	w.count++
+	w.count += count
 }
 
 func (c *counter) countTopic(topic *Topic, capped bool) {
 	t := c.rulesFor(topic.Name, capped)
-	for r := row(topic.words); len(r) > 0; r = r.next() {
-		if !c.countAsPlain(&t, r) {
-			c.countPartition(&t, r.partition())
-		}
+	for r := row(topic.words); len(r) > 0; r = c.countPlain(&t, r.next()) {
+		c.countPartition(&t, r.partition())
 	}
 	c.noteWeaknesses(&t, topic.Len())
 }

@@ -72,29 +72,47 @@ const (
 	headerWords = 4 // index, leader, epoch, and the three lengths in one word
 )
 
-// NewTopic packs partitions into an array of exactly the size that they need.
-// It keeps none of their slices, and panics if one is longer than MaxReplicas.
+// NewTopic packs partitions as a TopicBuilder does.
 func NewTopic(name string, id [16]byte, partitions []Partition) *Topic {
-	size := 0
+	var b TopicBuilder
 	for i := range partitions {
-		p := &partitions[i]
-		if max(len(p.Replicas), len(p.ISR), len(p.Offline)) > MaxReplicas {
-			panic("detector: a replica list is longer than MaxReplicas")
-		}
-		size += headerWords + len(p.Replicas) + len(p.ISR) + len(p.Offline)
+		b.Add(&partitions[i])
 	}
-	words, assignment := make([]BrokerID, 0, size), uint64(0)
-	for i := range partitions {
-		p := &partitions[i]
-		lengths := len(p.Replicas) | len(p.ISR)<<lengthBits | len(p.Offline)<<(2*lengthBits)
-		words = append(words, BrokerID(p.Index), p.Leader, BrokerID(p.LeaderEpoch), BrokerID(lengths))
-		assignment = mix(assignment, ^BrokerID(p.Index))
-		for _, id := range p.Replicas {
-			words, assignment = append(words, id), mix(assignment, id)
-		}
-		words = append(append(words, p.ISR...), p.Offline...)
+	return b.Build(name, id)
+}
+
+// A TopicBuilder makes one Topic after another in the same scratch space. Its zero value is ready.
+type TopicBuilder struct{ draft Topic }
+
+// Add appends a partition. It keeps none of its slices, and panics if one is longer than MaxReplicas.
+func (b *TopicBuilder) Add(p *Partition) {
+	if len(p.Replicas)|len(p.ISR)|len(p.Offline) > MaxReplicas {
+		panic("detector: a replica list is longer than MaxReplicas")
 	}
-	return &Topic{Name: name, ID: id, words: words, partitions: len(partitions), assignment: assignment}
+	t := &b.draft
+	t.words = append(t.words, BrokerID(p.Index), p.Leader, BrokerID(p.LeaderEpoch), packLengths(len(p.Replicas), len(p.ISR), len(p.Offline)))
+	// The lists are so short that copying them whole would take longer.
+	words, assignment := t.words, mix(t.assignment, ^BrokerID(p.Index))
+	for _, id := range p.Replicas {
+		words, assignment = append(words, id), mix(assignment, id)
+	}
+	for _, id := range p.ISR {
+		words = append(words, id)
+	}
+	t.words, t.assignment = append(words, p.Offline...), assignment
+	t.partitions++
+}
+
+// Build returns a Topic of the partitions added since the last.
+func (b *TopicBuilder) Build(name string, id [16]byte) *Topic {
+	t := b.draft
+	b.draft = Topic{words: t.words[:0]}
+	t.Name, t.ID, t.words = name, id, slices.Clone(t.words)
+	return &t
+}
+
+func packLengths(replicas, isr, offline int) BrokerID {
+	return BrokerID(replicas | isr<<lengthBits | offline<<(2*lengthBits))
 }
 
 func mix(hash uint64, word BrokerID) uint64 {
@@ -109,7 +127,7 @@ func (t *Topic) AssignedLike(other *Topic) bool { return t.assignment == other.a
 // Len is the number of partitions.
 func (t *Topic) Len() int { return t.partitions }
 
-// Partitions yields the partitions in the order in which NewTopic got them.
+// Partitions yields the partitions in the order in which they were added.
 func (t *Topic) Partitions() iter.Seq[Partition] {
 	return func(yield func(Partition) bool) {
 		for r := row(t.words); len(r) > 0 && yield(r.partition()); {
@@ -121,11 +139,12 @@ func (t *Topic) Partitions() iter.Seq[Partition] {
 // A row is a topic's words, from the start of one partition.
 type row []BrokerID
 
-func (r row) leader() BrokerID { return r[1] }
+func (r row) leader() BrokerID  { return r[1] }
+func (r row) lengths() BrokerID { return r[3] }
 
 // ends gives where its replicas, its ISR and its offline replicas end.
 func (r row) ends() (replicas, isr, offline int) {
-	lengths := int(r[3])
+	lengths := int(r.lengths())
 	replicas = headerWords + lengths&MaxReplicas
 	isr = replicas + lengths>>lengthBits&MaxReplicas
 	return replicas, isr, isr + lengths>>(2*lengthBits)

@@ -30,9 +30,13 @@ type Conn struct {
 	formatter   *kmsg.RequestFormatter
 	versions    Versions
 	correlation int32
-	request     []byte // kept for its space
-	body        io.LimitedReader
-	length      [4]byte
+
+	// These are kept for their space.
+	request []byte
+	length  [4]byte
+	body    io.LimitedReader
+	window  Window
+	offer   kmsg.ApiVersionsResponse
 }
 
 // NewConn wraps a connection. It does no I/O.
@@ -46,19 +50,24 @@ func (c *Conn) Close() error { return c.conn.Close() }
 // Versions is the outcome of the latest Negotiate, and nil before the first.
 func (c *Conn) Versions() Versions { return c.versions }
 
-// Negotiate asks for ApiVersions, and keeps the answer for later requests.
+// Negotiate asks for ApiVersions. Later requests go by the answer, which is valid until the next.
 func (c *Conn) Negotiate(ctx context.Context) (*kmsg.ApiVersionsResponse, error) {
 	ours, _ := apiOf(kmsg.ApiVersions)
 	req := &kmsg.ApiVersionsRequest{Version: ours.newest, ClientSoftwareName: clientID, ClientSoftwareVersion: "1"}
-	body, err := c.fetch(ctx, req)
+	var body []byte
+	takeAll := func(w *Window) { body = w.Take(w.Left()) }
+	err := c.stream(ctx, req, takeAll)
 	if err == nil && len(body) >= 2 && binary.BigEndian.Uint16(body) == CodeUnsupportedVersion {
 		req.Version = ours.oldest
-		body, err = c.fetch(ctx, req)
+		err = c.stream(ctx, req, takeAll)
 	}
 	if err != nil {
 		return nil, err
 	}
-	resp := &kmsg.ApiVersionsResponse{Version: req.Version}
+	resp := &c.offer
+	*resp = kmsg.ApiVersionsResponse{
+		Version: req.Version, ApiKeys: resp.ApiKeys[:0], SupportedFeatures: resp.SupportedFeatures[:0], FinalizedFeatures: resp.FinalizedFeatures[:0],
+	}
 	if err := decode(resp, body); err != nil {
 		return nil, err
 	}
@@ -75,7 +84,12 @@ func (c *Conn) Do(ctx context.Context, req kmsg.Request) (kmsg.Response, error) 
 	if err := c.Agree(ctx, req); err != nil {
 		return nil, err
 	}
-	body, err := c.fetch(ctx, req)
+	var body []byte // the answer may point into it, so it is not the window's
+	err := c.exchange(ctx, req, func(r *io.LimitedReader) error {
+		body = make([]byte, r.N)
+		_, err := io.ReadFull(r, body)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -86,13 +100,21 @@ func (c *Conn) Do(ctx context.Context, req kmsg.Request) (kmsg.Response, error) 
 	return resp, nil
 }
 
-// Stream is Do for a Metadata answer, which may be too long to hold. It hands
-// read the body, which ends where the frame does.
-func (c *Conn) Stream(ctx context.Context, req *kmsg.MetadataRequest, read func(body *io.LimitedReader) error) error {
+// Stream is Do for an answer that is too long to hold, or too frequent to
+// allocate for. It hands read the body, which ends where the frame does.
+func (c *Conn) Stream(ctx context.Context, req kmsg.Request, read func(*Window)) error {
 	if err := c.Agree(ctx, req); err != nil {
 		return err
 	}
-	return c.exchange(ctx, req, read)
+	return c.stream(ctx, req, read)
+}
+
+func (c *Conn) stream(ctx context.Context, req kmsg.Request, read func(*Window)) error {
+	return c.exchange(ctx, req, func(body *io.LimitedReader) error {
+		c.window.open(body, req)
+		read(&c.window)
+		return c.window.err
+	})
 }
 
 // Agree sets the version of req, negotiating first if that is yet to be done.
@@ -115,15 +137,6 @@ func decode(resp kmsg.Response, body []byte) error {
 		return fmt.Errorf("%w: %s: %w", ErrProtocol, kmsg.NameForKey(resp.Key()), err)
 	}
 	return nil
-}
-
-func (c *Conn) fetch(ctx context.Context, req kmsg.Request) (body []byte, err error) {
-	err = c.exchange(ctx, req, func(r *io.LimitedReader) error {
-		body = make([]byte, r.N)
-		_, err := io.ReadFull(r, body)
-		return err
-	})
-	return body, err
 }
 
 // exchange is one round trip, which ends when ctx does.

@@ -169,6 +169,9 @@ func (s *idSet) addAll(ids []detector.BrokerID) {
 // drain empties the set, and returns what it held.
 func (s *idSet) drain() []detector.BrokerID {
 	ids := append([]detector.BrokerID(nil), s.sorted...)
-	*s = idSet{sorted: s.sorted[:0]}
+	for _, id := range ids {
+		s.recent[uint8(id)] = 0
+	}
+	s.sorted = s.sorted[:0]
 	return ids
 }

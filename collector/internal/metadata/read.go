@@ -7,9 +7,7 @@ package metadata
 
 import (
 	"cmp"
-	"encoding/binary"
 	"hash/maphash"
-	"io"
 	"slices"
 	"strings"
 
@@ -22,8 +20,6 @@ const (
 	MaxBrokers    = 2_000 // listed, and also named in assignments
 	MaxTopics     = 250_000
 	MaxPartitions = 1_000_000
-	MaxTopicBytes = 32 << 20
-	MaxNameBytes  = 1_000 // a topic, host, rack or cluster id
 )
 
 // The versions of Metadata that brought each field.
@@ -45,87 +41,87 @@ type Answer struct {
 }
 
 type reader struct {
-	window
-	version int16
-	draft   *draft
+	*wire.Window
+	draft *draft
 
 	// Scratch space for the topic being parsed.
-	partitions      []detector.Partition
-	ids             []detector.BrokerID
-	laggards        []Laggard
-	holders, behind idSet
+	builder  detector.TopicBuilder
+	ids      []detector.BrokerID
+	unsorted []detector.Partition
+	summary  summary
 }
 
-// Read reads the body of an answer of version 5 to 13. What has not changed
-// since previous, which may be nil, is shared with it.
-func Read(body *io.LimitedReader, version int16, previous *Catalog) (*Answer, error) {
-	r := &reader{window: newWindow(body, version >= sinceFlexible), version: version, draft: newDraft(previous)}
-	r.int32() // throttle time
+// Read reads an answer of version 5 to 13, and returns nil if w has failed. What
+// has not changed since previous, which may be nil, is shared with it.
+func Read(w *wire.Window, previous *Catalog) *Answer {
+	r := &reader{Window: w, draft: newDraft(previous)}
+	r.Int32() // throttle time
 	answer := &Answer{Brokers: r.brokers(), ClusterID: r.name(), Controller: r.controller()}
-	for n := r.count(MaxTopics, "topics"); n > 0 && r.err == nil; n-- {
+	for n := r.Count(MaxTopics, "topics"); n > 0 && r.Err() == nil; n-- {
 		r.topic()
 	}
 	r.trailer()
-	if r.err != nil {
-		return nil, r.err
+	if r.Err() != nil {
+		return nil
 	}
 	var err error
 	if answer.Catalog, err = r.draft.finish(); err != nil {
-		return nil, err
+		r.Fail(err)
+		return nil
 	}
-	return answer, nil
+	return answer
 }
 
-func (r *reader) name() string { return Text(string(r.text())) }
+func (r *reader) name() string { return Text(string(r.Name())) }
 
 // Text makes a string from a broker fit for labels and JSON, which must be UTF-8.
 func Text(s string) string { return strings.ToValidUTF8(s, "\uFFFD") }
 
 func (r *reader) controller() detector.BrokerID {
-	id := detector.BrokerID(r.int32())
+	id := detector.BrokerID(r.Int32())
 	if id < detector.NoBroker {
-		r.invalid("a controller has id %d", id)
+		r.Invalid("a controller has id %d", id)
 	}
 	return id
 }
 
 func (r *reader) brokers() []detector.Node {
 	var nodes []detector.Node
-	for n := r.count(MaxBrokers, "brokers"); n > 0 && r.err == nil; n-- {
-		r.mark()
-		node := detector.Node{ID: detector.BrokerID(r.int32()), Host: r.name(), Port: r.int32(), Rack: r.name()}
-		r.skipTags()
+	for n := r.Count(MaxBrokers, "brokers"); n > 0 && r.Err() == nil; n-- {
+		r.Mark()
+		node := detector.Node{ID: detector.BrokerID(r.Int32()), Host: r.name(), Port: r.Int32(), Rack: r.name()}
+		r.SkipTags()
 		if node.ID < 0 || node.Host == "" || node.Port < 1 || node.Port > 65535 {
-			r.invalid("it lists broker %d at host %q, port %d", node.ID, node.Host, node.Port)
+			r.Invalid("it lists broker %d at host %q, port %d", node.ID, node.Host, node.Port)
 		}
 		nodes = append(nodes, node)
 	}
 	if i := sortUnique(nodes, func(a, b detector.Node) int { return cmp.Compare(a.ID, b.ID) }); i >= 0 {
-		r.invalid("it lists broker %d twice", nodes[i].ID)
+		r.Invalid("it lists broker %d twice", nodes[i].ID)
 	}
 	return nodes
 }
 
 func (r *reader) trailer() {
-	r.mark()
-	if r.version >= sinceOperations && r.version <= untilClusterOps {
-		r.int32()
+	r.Mark()
+	if r.Version() >= sinceOperations && r.Version() <= untilClusterOps {
+		r.Int32()
 	}
-	if r.version >= sinceOverallError {
-		if code := r.int16(); code != 0 {
-			r.invalid("it has error code %d", code)
+	if r.Version() >= sinceOverallError {
+		if code := r.Int16(); code != 0 {
+			r.Invalid("it has error code %d", code)
 		}
 	}
-	r.skipTags()
-	if r.left() > 0 {
-		r.invalid("%d bytes follow its end", r.left())
+	r.SkipTags()
+	if r.Left() > 0 {
+		r.Invalid("%d bytes follow its end", r.Left())
 	}
 }
 
 func (r *reader) topic() {
-	r.mark()
-	code := r.int16()
-	name := r.text()
+	r.Mark()
+	code := r.Int16()
+	name := r.Name()
 	slot, known := r.draft.previous.find(name)
 	entry := known
 	if known == nil {
@@ -137,25 +133,25 @@ func (r *reader) topic() {
 		return
 	}
 	if err := r.draft.add(slot, entry); err != nil {
-		r.fail(err)
+		r.Fail(err)
 	}
 }
 
 func (r *reader) fingerprint() fingerprint {
-	encoded := r.sinceMark()
-	return fingerprint{r.version, len(encoded), maphash.Bytes(r.draft.previous.seed, encoded)}
+	encoded := r.SinceMark()
+	return fingerprint{r.Version(), len(encoded), maphash.Bytes(r.draft.previous.seed, encoded)}
 }
 
 // skipUnchanged moves past the topic if it is encoded as it was last time.
 func (r *reader) skipUnchanged(known *Entry) bool {
-	rest := known.encoded.size - len(r.sinceMark())
-	if rest < 0 || rest > r.left() || r.take(rest) == nil {
+	rest := known.encoded.size - len(r.SinceMark())
+	if rest < 0 || rest > r.Left() || r.Take(rest) == nil {
 		return false
 	}
 	if r.fingerprint() == known.encoded {
 		return true
 	}
-	r.next -= rest
+	r.Unread(rest)
 	return false
 }
 
@@ -163,118 +159,46 @@ func (r *reader) skipUnchanged(known *Entry) bool {
 // and for a topic that is coming, going or hidden.
 func (r *reader) parseTopic(name string, code int16) *detector.Topic {
 	var id [16]byte
-	if r.version >= sinceTopicID {
-		copy(id[:], r.take(len(id)))
+	if r.Version() >= sinceTopicID {
+		copy(id[:], r.Take(len(id)))
 	}
-	r.take(1) // is internal
-	r.partitions, r.ids = r.partitions[:0], r.ids[:0]
-	inOrder := true
-	for i, n := 0, r.count(MaxPartitions, "partitions"); i < n && r.err == nil; i++ {
-		r.partitions = slices.Grow(r.partitions, 1)[:i+1]
-		r.partition(&r.partitions[i])
-		inOrder = inOrder && int(r.partitions[i].Index) == i
+	r.Take(1) // is internal
+	r.partitions(r.Count(MaxPartitions, "partitions"))
+	if r.Version() >= sinceOperations {
+		r.Int32()
 	}
-	if r.version >= sinceOperations {
-		r.int32()
-	}
-	r.skipTags()
-	if !inOrder { // as with ZooKeeper
-		if i := sortUnique(r.partitions, func(a, b detector.Partition) int { return cmp.Compare(a.Index, b.Index) }); i >= 0 {
-			r.invalid("it has partition %d of topic %q twice", r.partitions[i].Index, name)
-		}
-	}
+	r.SkipTags()
+	topic := r.builder.Build(name, id)
 	switch {
-	case len(r.partitions) == 0 && isAbsent(code):
+	case topic.Len() == 0 && isAbsent(code):
 		return nil
 	case name == "":
-		r.invalid("a topic has no name")
-	case len(r.partitions) == 0 && code != 0:
-		r.invalid("topic %q has error code %d", name, code)
+		r.Invalid("a topic has no name")
+	case topic.Len() == 0 && code != 0:
+		r.Invalid("topic %q has error code %d", name, code)
+	case r.summary.shuffled:
+		topic = r.sorted(topic)
 	}
-	if r.err != nil {
+	if r.Err() != nil {
 		return nil
 	}
-	return detector.NewTopic(name, id, r.partitions)
+	return topic
+}
+
+// sorted is for ZooKeeper, which gives partitions in no order.
+func (r *reader) sorted(topic *detector.Topic) *detector.Topic {
+	r.unsorted = slices.AppendSeq(r.unsorted[:0], topic.Partitions())
+	if i := sortUnique(r.unsorted, func(a, b detector.Partition) int { return cmp.Compare(a.Index, b.Index) }); i >= 0 {
+		r.Invalid("it has partition %d of topic %q twice", r.unsorted[i].Index, topic.Name)
+	}
+	for i := range r.unsorted {
+		r.builder.Add(&r.unsorted[i])
+	}
+	return r.builder.Build(topic.Name, topic.ID)
 }
 
 func isAbsent(code int16) bool {
 	return code == wire.CodeUnknownTopicOrPartition || code == wire.CodeLeaderNotAvailable || code == wire.CodeTopicAuthorizationFailed
-}
-
-// partition keeps one that carries an error: its lists are filled in all the same.
-func (r *reader) partition(p *detector.Partition) {
-	head := r.take(2 + 4 + 4)
-	if head == nil {
-		return
-	}
-	code := int16(binary.BigEndian.Uint16(head))
-	p.Index, p.Leader, p.LeaderEpoch = int32(binary.BigEndian.Uint32(head[2:])), detector.BrokerID(binary.BigEndian.Uint32(head[6:])), -1
-	if r.version >= sinceLeaderEpoch {
-		p.LeaderEpoch = r.int32()
-	}
-	if !r.usualLists(p) {
-		p.Replicas, p.ISR, p.Offline = r.replicas(), r.replicas(), r.replicas()
-	}
-	r.skipTags()
-	switch {
-	case p.Index < 0:
-		r.invalid("a partition has index %d", p.Index)
-	case p.Leader < detector.NoBroker:
-		r.invalid("a leader has id %d", p.Leader)
-	case code == wire.CodeListenerNotFound && p.Leader == detector.NoBroker:
-		p.Leader = detector.UnaddressedLeader
-	}
-}
-
-// usualLists reads a partition's lists straight from the window, if they are
-// short, plainly sound and without offline replicas. Otherwise it reads nothing.
-func (r *reader) usualLists(p *detector.Partition) bool {
-	const maxUsual = 8
-	if !r.flexible || len(r.buf)-r.next <= 2*(1+4*maxUsual) {
-		return false
-	}
-	start := len(r.ids)
-	r.ids = slices.Grow(r.ids, 2*maxUsual)
-	b, ids := r.buf[r.next:], r.ids[start:start+2*maxUsual]
-	var ends [2]int
-	at, end := 0, 0
-	for list := range ends {
-		n := b[at] - 1
-		if at++; n > maxUsual {
-			return false
-		}
-		var seen uint64 // by an id's low bits
-		for range n {
-			id := detector.BrokerID(binary.BigEndian.Uint32(b[at:]))
-			bit := uint64(1) << (id & 63)
-			if id < 0 || seen&bit != 0 {
-				return false
-			}
-			ids[end], seen, at, end = id, seen|bit, at+4, end+1
-		}
-		ends[list] = end
-	}
-	if b[at] != 1 {
-		return false
-	}
-	r.next, r.ids = r.next+at+1, r.ids[:start+end]
-	p.Replicas, p.ISR, p.Offline = ids[:ends[0]], ids[ends[0]:end], nil
-	return true
-}
-
-func (r *reader) replicas() []detector.BrokerID {
-	ids, start := r.ids, len(r.ids)
-	for list := r.take(4 * r.count(detector.MaxReplicas, "replicas of a partition")); len(list) >= 4; list = list[4:] {
-		id := detector.BrokerID(binary.BigEndian.Uint32(list))
-		if id < 0 {
-			r.invalid("a replica has id %d", id)
-		} else if slices.Contains(ids[start:], id) {
-			r.invalid("a partition names replica %d twice", id)
-		}
-		ids = append(ids, id)
-	}
-	r.ids = ids
-	return ids[start:]
 }
 
 // sortUnique sorts s, and returns the index of an element that occurs twice, or -1.

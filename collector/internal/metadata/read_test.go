@@ -68,7 +68,13 @@ func randomResponse(rng *rand.Rand, version int16, topics int) *kmsg.MetadataRes
 }
 
 func read(body []byte, version int16, previous *Catalog) (*Answer, error) {
-	return Read(&io.LimitedReader{R: bytes.NewReader(body), N: int64(len(body))}, version, previous)
+	return readFrom(bytes.NewReader(body), len(body), version, previous)
+}
+
+func readFrom(r io.Reader, size int, version int16, previous *Catalog) (*Answer, error) {
+	w := wire.NewWindow(&io.LimitedReader{R: r, N: int64(size)}, &kmsg.MetadataRequest{Version: version})
+	answer := Read(w, previous)
+	return answer, w.Err()
 }
 
 func mustRead(t testing.TB, resp *kmsg.MetadataResponse, previous *Catalog) *Answer {
@@ -166,7 +172,7 @@ func TestAgreesWithKmsgInEveryVersion(t *testing.T) {
 					if topics < 10 {
 						r = iotest.OneByteReader(r)
 					}
-					answer, err := Read(&io.LimitedReader{R: r, N: int64(len(body))}, version, previous)
+					answer, err := readFrom(r, len(body), version, previous)
 					if err != nil {
 						t.Fatal(err)
 					}

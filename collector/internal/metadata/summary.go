@@ -1,42 +1,59 @@
 package metadata
 
 import (
+	"cmp"
 	"slices"
 
 	"rollcall/detector"
 )
+
+// A summary is what has been found in the partitions of the topic being parsed.
+type summary struct {
+	shuffled, hasLoneReplica bool
+	laggards                 []Laggard
+	holders, behind          idSet
+}
+
+// add takes the i-th partition.
+func (s *summary) add(i int, p *detector.Partition) {
+	s.shuffled = s.shuffled || int(p.Index) != i
+	if len(p.Offline) == 0 && slices.Equal(p.ISR, p.Replicas) {
+		return
+	}
+	s.hasLoneReplica = s.hasLoneReplica || IsLone(*p)
+	for _, id := range p.Replicas {
+		if offline := slices.Contains(p.Offline, id); offline || !slices.Contains(p.ISR, id) {
+			s.behind.add(id)
+			if !offline && p.Leader >= 0 {
+				s.laggards = append(s.laggards, Laggard{p.Index, id, p.Leader})
+			}
+		}
+	}
+}
 
 // summarize describes the topic just parsed, if any. known is its earlier entry, if any.
 func (r *reader) summarize(topic *detector.Topic, known *Entry) *Entry {
 	if topic == nil {
 		return nil
 	}
-	entry := &Entry{Topic: topic, encoded: r.fingerprint()}
-	for i := range r.partitions {
-		p := &r.partitions[i]
-		entry.HasLoneReplica = entry.HasLoneReplica || IsLone(*p)
-		if len(p.Offline) == 0 && slices.Equal(p.ISR, p.Replicas) {
-			continue
-		}
-		for _, id := range p.Replicas {
-			if offline := slices.Contains(p.Offline, id); offline || !slices.Contains(p.ISR, id) {
-				r.behind.add(id)
-				if !offline && p.Leader >= 0 {
-					r.laggards = append(r.laggards, Laggard{p.Index, id, p.Leader})
-				}
-			}
-		}
+	s := &r.summary
+	if s.shuffled {
+		slices.SortStableFunc(s.laggards, func(a, b Laggard) int { return cmp.Compare(a.Partition, b.Partition) })
 	}
-	entry.Behind, entry.Laggards, r.laggards = r.behind.drain(), append([]Laggard(nil), r.laggards...), r.laggards[:0]
+	entry := &Entry{
+		Topic: topic, encoded: r.fingerprint(),
+		Behind: s.behind.drain(), Laggards: append([]Laggard(nil), s.laggards...), HasLoneReplica: s.hasLoneReplica,
+	}
+	s.shuffled, s.hasLoneReplica, s.laggards = false, false, s.laggards[:0]
 
 	if known != nil && topic.AssignedLike(known.Topic) {
 		entry.Holders = known.Holders
 		return entry
 	}
-	for i := range r.partitions {
-		r.holders.addAll(r.partitions[i].Replicas)
+	for p := range topic.Partitions() {
+		s.holders.addAll(p.Replicas)
 	}
-	entry.Holders = r.holders.drain()
+	entry.Holders = s.holders.drain()
 	return entry
 }
 
