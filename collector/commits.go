@@ -136,21 +136,19 @@ func (s *commitState) record(plan commitPlan, ends, committed map[*endpoint]*off
 	s.open = map[detector.PartitionID]openWrite{}
 	complete := earlier != nil
 	for e, list := range plan.queries {
-		for _, q := range list {
-			end, ok := ends[e].of[q.PartitionID]
-			watermark, alsoOK := committed[e].of[q.PartitionID]
-			// Before Kafka 3.7, KRaft leaves a leader in place when its directory fails.
-			offline := ends[e].offline[q.PartitionID]
+		for i, q := range list {
+			// Before Kafka 3.7, KRaft leaves a leader in place when its directory fails, and its log is offline.
+			end, watermark := ends[e].answers[i], committed[e].answers[i]
 			switch w, open := earlier[q.PartitionID]; {
-			case !offline && (!ok || !alsoOK):
+			case !end.offline && (!end.known || !watermark.known):
 				if open {
 					s.open[q.PartitionID], complete = w, false
 				}
-			case open && w.epoch == q.leaderEpoch && (offline || watermark < w.end && w.end <= end):
+			case open && w.epoch == q.leaderEpoch && (end.offline || watermark.value < w.end && w.end <= end.value):
 				s.open[q.PartitionID] = w
 				stuck = append(stuck, detector.StuckWrite{Partition: q.PartitionID, Leader: plan.leaders[e], Age: age(now, w.seen)})
-			case offline || watermark < end:
-				s.open[q.PartitionID] = openWrite{q.leaderEpoch, end, now}
+			case end.offline || watermark.value < end.value:
+				s.open[q.PartitionID] = openWrite{q.leaderEpoch, end.value, now}
 			}
 		}
 	}

@@ -5,11 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
-
-	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"rollcall/collector/internal/metadata"
 	"rollcall/detector"
@@ -26,19 +22,13 @@ const (
 
 	topicsPerRequest = 1_000
 	topicsPerErrand  = 10 * topicsPerRequest
-
-	minISRKey            = "min.insync.replicas"
-	uncleanKey           = "unclean.leader.election.enable"
-	leaderThrottledKey   = "leader.replication.throttled.replicas"
-	followerThrottledKey = "follower.replication.throttled.replicas"
-	placementKey         = "confluent.placement.constraints"
 )
 
 type configState struct {
 	errand
 	configRoute
-	catalog *metadata.Catalog // the one that topics matches
-	topics  map[string]*topicConfig
+	catalog *metadata.Catalog
+	topics  []*topicConfig // one for each of its entries
 	// unasked is set while some topic may never have been asked about.
 	unasked bool
 	rolled  time.Time
@@ -50,17 +40,9 @@ type configState struct {
 }
 
 type topicConfig struct {
-	id       [16]byte
 	asked    time.Time
 	refused  bool
 	settings settings
-}
-
-// settings is a detector.TopicConfig that can be compared. It is zero while unknown.
-type settings struct {
-	minISR             int
-	unclean, throttled bool
-	placement          string
 }
 
 // ConfigsAsOf is when the latest request that gave a topic's settings was
@@ -100,32 +82,34 @@ func (c *Collector) readConfigs(sources []source) {
 	}
 	s.via, s.unansweredIn = from, c.view.metadata
 	c.run(&s.errand, timeout, func(ctx context.Context) func() {
-		answers, err := describeTopics(ctx, l, slices.Collect(maps.Keys(wanted)), size)
-		return func() { c.noteConfigs(from, wanted, answers, err) }
+		answers, err := describeTopics(ctx, l, wanted, size)
+		return func() { c.noteConfigs(from, answers, err) }
 	})
 	from.configCall = s.job
 }
 
 // follow makes room for new topics, and reports whether it forgot any old ones.
 func (s *configState) follow(catalog *metadata.Catalog) (forgot bool) {
-	if s.catalog = catalog; s.topics == nil {
-		s.topics = map[string]*topicConfig{}
+	previous := s.catalog
+	if s.catalog = catalog; catalog.HasTopicsOf(previous) {
+		return false
 	}
-	for _, entry := range catalog.Entries {
-		if t := s.topics[entry.Name]; t == nil || t.id != entry.ID {
-			s.topics[entry.Name], s.unasked, forgot = &topicConfig{id: entry.ID}, true, forgot || t != nil
+	earlier, kept := s.topics, 0
+	s.topics = make([]*topicConfig, len(catalog.Entries))
+	for i, entry := range catalog.Entries {
+		if slot, known := previous.Slot(entry.Name); known && previous.Entries[slot].ID == entry.ID {
+			s.topics[i] = earlier[slot]
+			kept++
+		} else {
+			s.topics[i], s.unasked = &topicConfig{}, true
 		}
 	}
-	if len(s.topics) == len(catalog.Entries) {
-		return forgot
-	}
-	maps.DeleteFunc(s.topics, func(name string, _ *topicConfig) bool { return catalog.Topic(name) == nil })
-	return true
+	return kept < len(earlier)
 }
 
 // choose picks the topics to ask about, and marks them as asked.
 func (s *configState) choose(roll bool) map[string]*topicConfig {
-	now, entries, wanted := time.Now(), s.catalog.Entries, map[string]*topicConfig{}
+	now, entries, wanted := time.Now(), s.catalog.Entries, make(map[string]*topicConfig, rollingTopics)
 	start, rolling := s.cursor, 0
 	if roll {
 		s.rolled, rolling = now, rollingTopics
@@ -134,7 +118,7 @@ func (s *configState) choose(roll bool) map[string]*topicConfig {
 	s.unasked = false
 	for i := 0; i < len(entries) && (rolling > 0 || !onlyInTurn); i++ {
 		entry := entries[(start+i)%len(entries)]
-		t := s.topics[entry.Name]
+		t := s.topics[(start+i)%len(entries)]
 		since := now.Sub(t.asked)
 		switch {
 		case t.refused && since < refusalRetry:
@@ -155,55 +139,7 @@ func (s *configState) choose(roll bool) map[string]*topicConfig {
 	return wanted
 }
 
-type configAnswer struct {
-	topic string
-	settings
-	err error
-}
-
-func describeTopics(ctx context.Context, l *lane, names []string, perRequest int) (answers []configAnswer, err error) {
-	keys := []string{minISRKey, uncleanKey, leaderThrottledKey, followerThrottledKey, placementKey}
-	for chunk := range slices.Chunk(names, perRequest) {
-		req := &kmsg.DescribeConfigsRequest{Resources: make([]kmsg.DescribeConfigsRequestResource, len(chunk))}
-		for i, name := range chunk {
-			req.Resources[i] = kmsg.DescribeConfigsRequestResource{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: name, ConfigNames: keys}
-		}
-		resp, err := ask[*kmsg.DescribeConfigsResponse](ctx, l, req)
-		if err != nil {
-			return answers, err
-		}
-		for _, resource := range resp.Resources[:min(len(resp.Resources), len(chunk))] {
-			answers = append(answers, configAnswer{resource.ResourceName, parseSettings(resource.Configs), codeError(resource.ErrorCode)})
-		}
-	}
-	return answers, nil
-}
-
-func parseSettings(configs []kmsg.DescribeConfigsResponseResourceConfig) (s settings) {
-	for _, config := range configs {
-		if config.Value == nil {
-			continue
-		}
-		switch value := strings.TrimSpace(*config.Value); config.Name {
-		case minISRKey:
-			if n, err := strconv.ParseInt(value, 10, 32); err == nil {
-				s.minISR = int(n)
-			}
-		case uncleanKey:
-			s.unclean = strings.EqualFold(value, "true")
-		case leaderThrottledKey, followerThrottledKey:
-			s.throttled = s.throttled || value != ""
-		case placementKey:
-			s.placement = value
-		}
-	}
-	if s.minISR < 1 {
-		return settings{}
-	}
-	return s
-}
-
-func (c *Collector) noteConfigs(from *endpoint, wanted map[string]*topicConfig, answers []configAnswer, err error) {
+func (c *Collector) noteConfigs(from *endpoint, answers []configAnswer, err error) {
 	ev, s := c.evidence, &c.evidence.configs
 	s.ended(from, err)
 	c.logFailure(from, err)
@@ -215,12 +151,12 @@ func (c *Collector) noteConfigs(from *endpoint, wanted map[string]*topicConfig, 
 	}
 	changed := false
 	for _, a := range answers {
-		t, refused := wanted[a.topic], errors.Is(a.err, errDenied)
-		if t != nil && (a.err == nil || refused) {
+		t, refused := a.topic, errors.Is(codeError(a.code), errDenied)
+		if a.code == 0 || refused {
 			changed = changed || t.refused != refused || t.settings != a.settings
 			t.refused, t.settings = refused, a.settings
 		}
-		if a.err == nil && from.configCall.started.After(s.asOf) {
+		if a.code == 0 && from.configCall.started.After(s.asOf) {
 			s.asOf = from.configCall.started
 		}
 	}
@@ -233,7 +169,7 @@ func (c *Collector) publishConfigs() {
 	ev, s := c.evidence, &c.evidence.configs
 	topics, refused := make(map[string]detector.TopicConfig, len(s.topics)), false
 	placements := map[string]*detector.Placement{"": nil}
-	for name, t := range s.topics {
+	for i, t := range s.topics {
 		if refused = refused || t.refused; t.settings == (settings{}) {
 			continue
 		}
@@ -242,7 +178,7 @@ func (c *Collector) publishConfigs() {
 			placement = parsePlacement(t.settings.placement)
 			placements[t.settings.placement] = placement
 		}
-		topics[name] = detector.TopicConfig{
+		topics[s.catalog.Entries[i].Name] = detector.TopicConfig{
 			MinISR: t.settings.minISR, UncleanElection: t.settings.unclean, Throttled: t.settings.throttled, Placement: placement,
 		}
 	}

@@ -121,21 +121,21 @@ func (s *handoverState) planTopic(plan *handoverPlan, entry *metadata.Entry, mar
 
 func (s *handoverState) record(plan *handoverPlan, inherited, committed map[*endpoint]*offsets) {
 	for e, list := range plan.successions {
-		for _, q := range list {
-			if end, ok := inherited[e].of[q.PartitionID]; ok {
+		for i, q := range list {
+			if end := inherited[e].answers[i]; end.known {
 				m := s.marks[q.Topic].of[q.Index]
 				delete(s.marks[q.Topic].of, q.Index)
 				s.measured = append(s.measured, detector.Handover{
-					Partition: q.PartitionID, From: m.leader, To: plan.leaders[e], Committed: m.committed, Inherited: end,
+					Partition: q.PartitionID, From: m.leader, To: plan.leaders[e], Committed: m.committed, Inherited: end.value,
 				})
 			}
 		}
 	}
 	slices.SortStableFunc(s.measured, func(a, b detector.Handover) int { return comparePartitions(a.Partition, b.Partition) })
 	for e, list := range plan.watermarks {
-		for _, q := range list {
-			if offset, ok := committed[e].of[q.PartitionID]; ok {
-				s.marks[q.Topic].of[q.Index] = mark{plan.leaders[e], q.leaderEpoch, offset}
+		for i, q := range list {
+			if watermark := committed[e].answers[i]; watermark.known {
+				s.marks[q.Topic].of[q.Index] = mark{plan.leaders[e], q.leaderEpoch, watermark.value}
 			}
 		}
 	}

@@ -61,7 +61,7 @@ func (s *hiddenState) isVisible(topic string) bool { return s.catalog.Topic(topi
 
 func (s *hiddenState) follow(catalog *metadata.Catalog) {
 	previous := s.catalog
-	if s.catalog = catalog; previous == nil || previous == catalog {
+	if s.catalog = catalog; previous == nil || catalog.HasTopicsOf(previous) {
 		return
 	}
 	s.topics = slices.DeleteFunc(s.topics, s.isVisible)

@@ -2,8 +2,10 @@ package collector
 
 import (
 	"context"
+	"iter"
 	"slices"
 
+	"rollcall/collector/internal/metadata"
 	"rollcall/detector"
 )
 
@@ -12,11 +14,9 @@ const lagSample = 1_000
 
 type lagState struct {
 	errand
-	// sampled holds, for each broker with too many to measure, those of the last sweep.
-	sampled  map[detector.BrokerID]map[detector.PartitionID]bool
+	// sampled holds each broker's laggards of the last sweep.
+	sampled  map[detector.BrokerID][]laggard
 	measured []detector.Lag
-	// laggards is scratch space, since a large broker has tens of thousands.
-	laggards []laggard
 }
 
 // A laggard is a replica outside its ISR.
@@ -31,10 +31,12 @@ type sweep struct {
 	pairs              []pair
 }
 
+// A pair is where to find the two offsets that make a lag.
 type pair struct {
-	partition        detector.PartitionID
-	broker           detector.BrokerID
-	follower, leader *endpoint
+	partition            detector.PartitionID
+	broker               detector.BrokerID
+	follower, leader     *endpoint
+	atFollower, atLeader int
 }
 
 func (c *Collector) measureLags() {
@@ -44,7 +46,7 @@ func (c *Collector) measureLags() {
 	}
 	followers := slices.DeleteFunc(slices.Clone(c.view.catalog.Behind), func(id detector.BrokerID) bool { return c.serving(id) == nil })
 	if len(followers) == 0 {
-		s.sampled, s.laggards = nil, nil
+		s.sampled = nil
 		c.tryOffsets()
 		return
 	}
@@ -84,68 +86,85 @@ func (c *Collector) tryOffsets() {
 func (c *Collector) planSweep(followers []detector.BrokerID) *sweep {
 	s, sw := &c.evidence.lags, &sweep{followers: queries{}, leaders: queries{}}
 	previous, serving := s.sampled, c.servingEndpoints()
-	s.sampled = map[detector.BrokerID]map[detector.PartitionID]bool{}
+	s.sampled = map[detector.BrokerID][]laggard{}
 	for _, id := range followers {
-		s.laggards = c.appendLaggards(s.laggards[:0], id)
-		laggards := s.laggards
-		if len(laggards) > lagSample {
-			laggards, s.sampled[id] = sample(laggards, previous[id])
-		}
-		for _, l := range laggards {
+		s.sampled[id] = sample(laggardsOf(c.view.catalog, id), previous[id])
+		sw.pairs = slices.Grow(sw.pairs, len(s.sampled[id]))
+		for _, l := range s.sampled[id] {
 			if follower, leader := serving[id], serving[l.leader]; leader != nil {
-				q := query{PartitionID: l.partition, leaderEpoch: anyEpoch}
-				sw.pairs = append(sw.pairs, pair{l.partition, id, follower, leader})
-				sw.followers[follower], sw.leaders[leader] = append(sw.followers[follower], q), append(sw.leaders[leader], q)
+				sw.pairs = append(sw.pairs, pair{partition: l.partition, broker: id, follower: follower, leader: leader})
 			}
 		}
 	}
-	// Kafka refuses a partition that is named twice, as it would be for two followers.
-	for e, list := range sw.leaders {
-		slices.SortFunc(list, func(a, b query) int { return comparePartitions(a.PartitionID, b.PartitionID) })
-		sw.leaders[e] = slices.Compact(list)
+	slices.SortStableFunc(sw.pairs, func(a, b pair) int { return comparePartitions(a.partition, b.partition) })
+	for i := range sw.pairs {
+		p := &sw.pairs[i]
+		p.atFollower, p.atLeader = sw.followers.include(p.follower, p.partition), sw.leaders.include(p.leader, p.partition)
 	}
 	return sw
 }
 
-func (c *Collector) appendLaggards(laggards []laggard, id detector.BrokerID) []laggard {
-	for _, entry := range c.view.catalog.Entries {
-		for _, l := range entry.Laggards {
-			if l.Broker == id {
-				laggards = append(laggards, laggard{detector.PartitionID{Topic: entry.Name, Index: l.Partition}, l.Leader})
+// include returns the position of a partition's query. They must come in order: Kafka
+// refuses a partition that is named twice, as it would be for two followers.
+func (qs queries) include(e *endpoint, id detector.PartitionID) int {
+	list := qs[e]
+	if len(list) == 0 || list[len(list)-1].PartitionID != id {
+		list = append(list, query{PartitionID: id, leaderEpoch: anyEpoch})
+		qs[e] = list
+	}
+	return len(list) - 1
+}
+
+// laggardsOf yields a broker's laggards in order of partition.
+func laggardsOf(catalog *metadata.Catalog, id detector.BrokerID) iter.Seq[laggard] {
+	return func(yield func(laggard) bool) {
+		for _, entry := range catalog.Entries {
+			for _, l := range entry.Laggards {
+				if l.Broker == id && !yield(laggard{detector.PartitionID{Topic: entry.Name, Index: l.Partition}, l.Leader}) {
+					return
+				}
 			}
 		}
 	}
-	return laggards
 }
 
-// sample keeps what is left of the previous sample, and fills it up evenly from the rest.
-func sample(laggards []laggard, previous map[detector.PartitionID]bool) ([]laggard, map[detector.PartitionID]bool) {
-	chosen := make(map[detector.PartitionID]bool, lagSample)
-	for _, l := range laggards {
-		if previous[l.partition] {
-			chosen[l.partition] = true
+// sample keeps what is left of the previous sample, and fills it up evenly from the rest. All three are in order.
+func sample(laggards iter.Seq[laggard], previous []laggard) []laggard {
+	var unread []laggard
+	wasSampled := func(l laggard) bool {
+		for ; len(unread) > 0; unread = unread[1:] {
+			if order := comparePartitions(unread[0].partition, l.partition); order >= 0 {
+				return order == 0
+			}
+		}
+		return false
+	}
+	vacancies, others := lagSample, 0
+	unread = previous
+	for l := range laggards {
+		if wasSampled(l) {
+			vacancies--
+		} else {
+			others++
 		}
 	}
-	vacancies, others, credit := lagSample-len(chosen), len(laggards)-len(chosen), 0
-	return slices.DeleteFunc(laggards, func(l laggard) bool {
-		if chosen[l.partition] {
-			return false
+
+	chosen, credit := make([]laggard, 0, lagSample-max(vacancies-others, 0)), 0
+	unread = previous
+	for l := range laggards {
+		if wasSampled(l) {
+			chosen = append(chosen, l)
+		} else if credit += vacancies; credit >= others {
+			chosen, credit = append(chosen, l), credit-others
 		}
-		if credit += vacancies; credit < others {
-			return true
-		}
-		credit -= others
-		chosen[l.partition] = true
-		return false
-	}), chosen
+	}
+	return chosen
 }
 
 func (sw *sweep) lags(behind, ahead map[*endpoint]*offsets) (lags []detector.Lag) {
 	for _, p := range sw.pairs {
-		follower, ok := behind[p.follower].of[p.partition]
-		leader, alsoOK := ahead[p.leader].of[p.partition]
-		if ok && alsoOK {
-			lags = append(lags, detector.Lag{Partition: p.partition, Broker: p.broker, Offsets: max(leader-follower, 0)})
+		if follower, leader := behind[p.follower].answers[p.atFollower], ahead[p.leader].answers[p.atLeader]; follower.known && leader.known {
+			lags = append(lags, detector.Lag{Partition: p.partition, Broker: p.broker, Offsets: max(leader.value-follower.value, 0)})
 		}
 	}
 	return lags

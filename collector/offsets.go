@@ -4,11 +4,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"iter"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"rollcall/collector/internal/skim"
 	"rollcall/detector"
 	"rollcall/internal/wire"
 )
@@ -35,28 +39,67 @@ type query struct {
 // queries are grouped by broker. Those of one topic must be next to each other.
 type queries map[*endpoint][]query
 
-// offsets holds the answers to queries. One that failed has no entry.
+// offsets holds one broker's answers, in the order of its queries.
 type offsets struct {
-	of map[detector.PartitionID]int64
-	// offline holds the partitions whose logs are in a failed directory.
-	offline map[detector.PartitionID]bool
+	asked   []query
+	answers []offset
 	// err is the most telling of the errors, if there were any.
 	err error
+
+	// Brokers nearly always answer in order. positions is made once one does not.
+	next      int
+	positions map[detector.PartitionID]int
 }
 
-func (o *offsets) add(topic string, index int32, offset int64, code int16) {
-	id := detector.PartitionID{Topic: topic, Index: index}
-	if code == wire.CodeStorageError {
-		o.offline[id] = true
-	}
-	if code == 0 && offset >= 0 {
-		o.of[id] = offset
-	} else if code != 0 && !errors.Is(o.err, errDenied) {
+type offset struct {
+	value int64
+	known bool
+	// offline means that the log is in a failed directory.
+	offline bool
+}
+
+func (o *offsets) add(topic []byte, index int32, value int64, code int16) {
+	if code != 0 && !errors.Is(o.err, errDenied) {
 		o.err = codeError(code)
 	}
+	if i, asked := o.position(topic, index); asked {
+		if o.next, o.answers[i].offline = i+1, code == wire.CodeStorageError; code == 0 && value >= 0 {
+			o.answers[i].value, o.answers[i].known = value, true
+		}
+	}
 }
 
-type offsetReader func(context.Context, *lane, []query, *offsets) error
+func (o *offsets) position(topic []byte, index int32) (i int, asked bool) {
+	if o.next < len(o.asked) && o.asked[o.next].Index == index && o.asked[o.next].Topic == string(topic) {
+		return o.next, true
+	}
+	if o.positions == nil {
+		o.positions = make(map[detector.PartitionID]int, len(o.asked))
+		for i, q := range o.asked {
+			o.positions[q.PartitionID] = i
+		}
+	}
+	i, asked = o.positions[detector.PartitionID{Topic: string(topic), Index: index}]
+	return i, asked
+}
+
+// byTopic yields the runs of queries that are about one topic.
+func byTopic(list []query) iter.Seq[[]query] {
+	return func(yield func([]query) bool) {
+		for len(list) > 0 {
+			n := 1
+			for n < len(list) && list[n].Topic == list[0].Topic {
+				n++
+			}
+			if !yield(list[:n]) {
+				return
+			}
+			list = list[n:]
+		}
+	}
+}
+
+type offsetReader func(context.Context, *link, *offsets) error
 
 // askEach sends each broker its queries, all at once.
 func askEach(ctx context.Context, qs queries, read offsetReader) map[*endpoint]*offsets {
@@ -65,64 +108,65 @@ func askEach(ctx context.Context, qs queries, read offsetReader) map[*endpoint]*
 	answers := make(map[*endpoint]*offsets, len(qs))
 	var asking sync.WaitGroup
 	for e, list := range qs {
-		o := &offsets{of: make(map[detector.PartitionID]int64, len(list)), offline: map[detector.PartitionID]bool{}}
+		o := &offsets{asked: list, answers: make([]offset, len(list))}
 		answers[e] = o
-		asking.Go(func() {
-			if err := read(ctx, e.errandLane, list, o); err != nil {
-				o.err = err
-			}
-		})
+		asking.Go(func() { o.ask(ctx, e.errandLane, read) })
 	}
 	asking.Wait()
 	return answers
 }
 
+func (o *offsets) ask(ctx context.Context, from *lane, read offsetReader) {
+	err := from.use(ctx, func(l *link) error {
+		err := read(ctx, l, o)
+		if err != nil { // no part of a broken answer counts
+			o.err = nil
+			clear(o.answers)
+		}
+		return err
+	})
+	o.err = cmp.Or(err, o.err)
+}
+
 func listOffsets(replicaID int32) offsetReader {
-	return func(ctx context.Context, l *lane, list []query, into *offsets) error {
-		req := &kmsg.ListOffsetsRequest{ReplicaID: replicaID}
-		for i, q := range list {
-			if i == 0 || q.Topic != list[i-1].Topic {
-				req.Topics = append(req.Topics, kmsg.ListOffsetsRequestTopic{Topic: q.Topic})
+	return func(ctx context.Context, l *link, o *offsets) error {
+		req := &kmsg.ListOffsetsRequest{ReplicaID: replicaID, Topics: make([]kmsg.ListOffsetsRequestTopic, 0, len(o.asked))}
+		partitions := make([]kmsg.ListOffsetsRequestTopicPartition, len(o.asked))
+		for run := range byTopic(o.asked) {
+			for i, q := range run {
+				partitions[i] = kmsg.ListOffsetsRequestTopicPartition{Partition: q.Index, CurrentLeaderEpoch: q.leaderEpoch, Timestamp: latest}
 			}
-			t := &req.Topics[len(req.Topics)-1]
-			t.Partitions = append(t.Partitions, kmsg.ListOffsetsRequestTopicPartition{
-				Partition: q.Index, CurrentLeaderEpoch: q.leaderEpoch, Timestamp: latest,
-			})
+			req.Topics = append(req.Topics, kmsg.ListOffsetsRequestTopic{Topic: run[0].Topic, Partitions: partitions[:len(run)]})
+			partitions = partitions[len(run):]
 		}
-		resp, err := ask[*kmsg.ListOffsetsResponse](ctx, l, req)
-		if err != nil {
-			return err
-		}
-		for _, t := range resp.Topics {
-			for _, p := range t.Partitions {
-				into.add(t.Topic, p.Partition, p.Offset, p.ErrorCode)
+		return l.Stream(ctx, req, func(w *wire.Window) {
+			for p := range skim.Offsets(w) {
+				o.add(p.Topic, p.Partition, p.Offset, p.Code)
 			}
-		}
-		return nil
+		})
 	}
 }
 
-func epochEnds(ctx context.Context, l *lane, list []query, into *offsets) error {
+func epochEnds(ctx context.Context, l *link, o *offsets) error {
 	req := &kmsg.OffsetForLeaderEpochRequest{ReplicaID: asConsumer}
-	for i, q := range list {
-		if i == 0 || q.Topic != list[i-1].Topic {
-			req.Topics = append(req.Topics, kmsg.OffsetForLeaderEpochRequestTopic{Topic: q.Topic})
+	for run := range byTopic(o.asked) {
+		t := kmsg.OffsetForLeaderEpochRequestTopic{Topic: run[0].Topic}
+		for _, q := range run {
+			t.Partitions = append(t.Partitions, kmsg.OffsetForLeaderEpochRequestTopicPartition{
+				Partition: q.Index, CurrentLeaderEpoch: q.leaderEpoch, LeaderEpoch: q.pastEpoch,
+			})
 		}
-		t := &req.Topics[len(req.Topics)-1]
-		t.Partitions = append(t.Partitions, kmsg.OffsetForLeaderEpochRequestTopicPartition{
-			Partition: q.Index, CurrentLeaderEpoch: q.leaderEpoch, LeaderEpoch: q.pastEpoch,
-		})
+		req.Topics = append(req.Topics, t)
 	}
-	resp, err := ask[*kmsg.OffsetForLeaderEpochResponse](ctx, l, req)
-	if err != nil {
-		return err
-	}
-	for _, t := range resp.Topics {
-		for _, p := range t.Partitions {
-			into.add(t.Topic, p.Partition, p.EndOffset, p.ErrorCode)
+	answer, err := l.Do(ctx, req)
+	if resp, ok := answer.(*kmsg.OffsetForLeaderEpochResponse); ok {
+		for _, t := range resp.Topics {
+			for _, p := range t.Partitions {
+				o.add([]byte(t.Topic), p.Partition, p.EndOffset, p.ErrorCode)
+			}
 		}
 	}
-	return nil
+	return err
 }
 
 // noteOffsetAccess makes the evidence missing only if no offset at all could
@@ -133,7 +177,7 @@ func (c *Collector) noteOffsetAccess(answers ...map[*endpoint]*offsets) {
 		for e, o := range byBroker {
 			c.logFailure(e, o.err)
 			c.evidence.withhold(detector.EvidenceOffsets, o.err)
-			granted = granted || len(o.of) > 0
+			granted = granted || slices.ContainsFunc(o.answers, func(a offset) bool { return a.known })
 		}
 	}
 	if granted {
@@ -142,5 +186,5 @@ func (c *Collector) noteOffsetAccess(answers ...map[*endpoint]*offsets) {
 }
 
 func comparePartitions(a, b detector.PartitionID) int {
-	return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Index, b.Index))
+	return cmp.Or(strings.Compare(a.Topic, b.Topic), cmp.Compare(a.Index, b.Index))
 }

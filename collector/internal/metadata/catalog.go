@@ -17,8 +17,13 @@ type Catalog struct {
 	// Holders and Behind are the union of the entries'.
 	Holders, Behind []detector.BrokerID
 
-	slots map[string]int // into Entries
+	index *index
 	seed  maphash.Seed
+}
+
+// An index is shared by catalogs for as long as no topic comes or goes.
+type index struct {
+	slots map[string]int // into Entries
 }
 
 // An Entry is a topic, with what the collector needs to plan its requests.
@@ -48,9 +53,22 @@ type fingerprint struct {
 	hash    uint64
 }
 
+// Slot returns a topic's place in Entries. A nil Catalog has no topics.
+func (c *Catalog) Slot(name string) (slot int, known bool) {
+	if c != nil {
+		slot, known = c.index.slots[name]
+	}
+	return slot, known
+}
+
+// HasTopicsOf reports whether no topic has come or gone since an earlier catalog, which may be nil.
+func (c *Catalog) HasTopicsOf(earlier *Catalog) bool {
+	return earlier != nil && c.index == earlier.index
+}
+
 // Topic returns the entry of that name, or nil.
 func (c *Catalog) Topic(name string) *Entry {
-	if slot, ok := c.slots[name]; ok {
+	if slot, ok := c.Slot(name); ok {
 		return c.Entries[slot]
 	}
 	return nil
@@ -68,7 +86,7 @@ func (c *Catalog) Topics() []*detector.Topic {
 const noSlot = -1
 
 func (c *Catalog) find(name []byte) (slot int, entry *Entry) {
-	if slot, ok := c.slots[string(name)]; ok {
+	if slot, ok := c.index.slots[string(name)]; ok {
 		return slot, c.Entries[slot]
 	}
 	return noSlot, nil
@@ -80,12 +98,13 @@ type draft struct {
 	previous   *Catalog
 	kept       []*Entry
 	added      []*Entry
+	recreated  bool // a kept topic has another id
 	partitions int
 }
 
 func newDraft(previous *Catalog) *draft {
 	if previous == nil {
-		previous = &Catalog{seed: maphash.MakeSeed()}
+		previous = &Catalog{index: new(index), seed: maphash.MakeSeed()}
 	}
 	return &draft{previous: previous, kept: make([]*Entry, len(previous.Entries))}
 }
@@ -101,9 +120,12 @@ func (d *draft) add(slot int, entry *Entry) error {
 	if d.kept[slot] != nil {
 		return duplicate(entry)
 	}
-	// Another broker, or another version, may encode the same topic differently.
-	if old := d.previous.Entries[slot]; entry != old && entry.Equal(old.Topic) {
-		entry.Topic = old.Topic
+	if old := d.previous.Entries[slot]; entry != old {
+		d.recreated = d.recreated || entry.ID != old.ID
+		// Another broker, or another version, may encode the same topic differently.
+		if entry.Equal(old.Topic) {
+			entry.Topic = old.Topic
+		}
 	}
 	d.kept[slot] = entry
 	return nil
@@ -117,15 +139,15 @@ func (d *draft) finish() (*Catalog, error) {
 	if len(d.added) == 0 && slices.Equal(d.kept, d.previous.Entries) {
 		return d.previous, nil
 	}
-	c := &Catalog{Entries: d.kept, slots: d.previous.slots, seed: d.previous.seed}
-	if len(d.added) > 0 || slices.Contains(d.kept, nil) {
+	c := &Catalog{Entries: d.kept, index: d.previous.index, seed: d.previous.seed}
+	if len(d.added) > 0 || d.recreated || slices.Contains(d.kept, nil) {
 		c.Entries = append(slices.DeleteFunc(d.kept, func(e *Entry) bool { return e == nil }), d.added...)
 		if i := sortUnique(c.Entries, func(a, b *Entry) int { return strings.Compare(a.Name, b.Name) }); i >= 0 {
 			return nil, duplicate(c.Entries[i])
 		}
-		c.slots = make(map[string]int, len(c.Entries))
+		c.index = &index{make(map[string]int, len(c.Entries))}
 		for slot, entry := range c.Entries {
-			c.slots[entry.Name] = slot
+			c.index.slots[entry.Name] = slot
 		}
 	}
 	var holders, behind idSet

@@ -221,6 +221,23 @@ func TestOnlyWhatChangedIsNew(t *testing.T) {
 	}
 }
 
+func TestCatalogsKnowWhetherATopicCameOrWent(t *testing.T) {
+	type response = kmsg.MetadataResponse
+	for name, change := range map[string]func(*response){
+		"":          func(r *response) { r.Topics[0].Partitions[0].LeaderEpoch++ },
+		"deleted":   func(r *response) { r.Topics = r.Topics[1:] },
+		"replaced":  func(r *response) { r.Topics[0].Topic = new("other") },
+		"recreated": func(r *response) { r.Topics[0].TopicID[9]++ },
+	} {
+		resp := sample(3)
+		first := mustRead(t, resp, nil).Catalog
+		change(resp)
+		if same := mustRead(t, resp, first).Catalog.HasTopicsOf(first); same != (name == "") {
+			t.Errorf("%q: got %v", name, same)
+		}
+	}
+}
+
 func TestUnchangedAnswerAllocatesNothingPerTopic(t *testing.T) {
 	resp := sample(1_000)
 	body, previous := resp.AppendTo(nil), mustRead(t, resp, nil).Catalog

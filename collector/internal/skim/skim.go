@@ -1,0 +1,110 @@
+// Package skim reads the few fields that rollcall needs of its frequent
+// answers. They name thousands of topics, for each of which kmsg would allocate.
+//
+// What a reader yields is valid until the next is yielded, and counts only if
+// the window has not failed by the end.
+package skim
+
+import (
+	"iter"
+	"math"
+	"slices"
+
+	"rollcall/internal/wire"
+)
+
+// elements runs read for each element of an array, and skips its tags. It stops when read returns false.
+func elements(w *wire.Window, what string, read func() bool) bool {
+	for n := w.Count(math.MaxInt32, what); n > 0 && w.Err() == nil; n-- {
+		if w.Mark(); !read() {
+			return false
+		}
+		w.SkipTags()
+	}
+	return w.Err() == nil
+}
+
+// An Offset is what ListOffsets says of one partition.
+type Offset struct {
+	Topic     []byte
+	Partition int32
+	Code      int16
+	Offset    int64
+}
+
+// Offsets reads an answer to ListOffsets, of version 1 to 7.
+func Offsets(w *wire.Window) iter.Seq[*Offset] {
+	const sinceThrottle, sinceLeaderEpoch = 2, 4
+	return func(yield func(*Offset) bool) {
+		if w.Version() >= sinceThrottle {
+			w.Int32()
+		}
+		var o Offset
+		partition := func() bool {
+			o.Partition, o.Code = w.Int32(), w.Int16()
+			w.Int64() // timestamp
+			if o.Offset = w.Int64(); w.Version() >= sinceLeaderEpoch {
+				w.Int32()
+			}
+			return yield(&o)
+		}
+		topic := func() bool {
+			o.Topic = append(o.Topic[:0], w.Name()...)
+			return elements(w, "partitions", partition)
+		}
+		if elements(w, "topics", topic) {
+			w.SkipTags()
+		}
+	}
+}
+
+// A Resource is what DescribeConfigs says of one topic.
+type Resource struct {
+	Name []byte
+	Code int16
+	// Values has an element for each key. It is empty for one that is absent or null.
+	Values [][]byte
+}
+
+// Resources reads an answer to DescribeConfigs, of version 1 to 4, for the values of some keys.
+func Resources(w *wire.Window, keys []string) iter.Seq[*Resource] {
+	return func(yield func(*Resource) bool) {
+		w.Int32() // throttle time
+		r := Resource{Values: make([][]byte, len(keys))}
+		config := func() bool { return r.readConfig(w, keys) }
+		resource := func() bool {
+			r.Code = w.Int16()
+			w.Text()  // error message
+			w.Take(1) // resource type
+			r.Name = append(r.Name[:0], w.Name()...)
+			for i := range r.Values {
+				r.Values[i] = r.Values[i][:0]
+			}
+			return elements(w, "settings", config) && yield(&r)
+		}
+		if elements(w, "resources", resource) {
+			w.SkipTags()
+		}
+	}
+}
+
+func (r *Resource) readConfig(w *wire.Window, keys []string) bool {
+	const sinceDocumentation = 3
+	name := w.Text()
+	i := slices.IndexFunc(keys, func(key string) bool { return key == string(name) })
+	if value := w.Text(); i >= 0 {
+		r.Values[i] = append(r.Values[i][:0], value...)
+	}
+	w.Take(3) // read-only, source, sensitive
+	elements(w, "synonyms", func() bool {
+		w.Text()
+		w.Text()
+		w.Take(1) // source
+		return true
+	})
+	if w.Version() >= sinceDocumentation {
+		w.Take(1) // type
+		w.Text()
+	}
+	return true
+}
