@@ -58,8 +58,8 @@ type Collector struct {
 	witness   witness
 	evidence  *evidence
 
-	rounds   int
-	observed time.Time // when the last observation was made
+	rounds, syncs int
+	observed      time.Time // when the last observation was made
 }
 
 // New returns a Collector. It does no I/O.

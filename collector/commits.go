@@ -82,53 +82,46 @@ func (c *Collector) planCommits() commitPlan {
 		total += entry.Len()
 	}
 	share := uint32(min(float64(commitSample*len(serving))/float64(total), 1) * math.MaxUint32)
-	topicsOpen := map[string]bool{}
+	open := map[string][]int32{}
 	for id := range s.open {
-		topicsOpen[id.Topic] = true
+		open[id.Topic] = append(open[id.Topic], id.Index)
 	}
 	absent := func(id detector.BrokerID) bool { return serving[id] == nil }
 
 	plan := commitPlan{queries{}, map[*endpoint]detector.BrokerID{}}
-	drawn := map[*endpoint]int{}
+	var indexes []int32
 	for _, entry := range c.view.catalog.Entries {
-		anyOpen, draw := topicsOpen[entry.Name], s.draw
-		left := s.drawFor(entry.Len(), share)
-		if anyOpen {
-			left = entry.Len()
-		}
-		if left == 0 {
-			continue
-		}
-		for p := range entry.Partitions() {
-			if left--; left < 0 {
-				break
-			}
-			draw += goldenRatio
-			id := detector.PartitionID{Topic: entry.Name, Index: p.Index}
-			open := anyOpen && s.open[id] != openWrite{}
-			if !open && draw > share || len(p.ISR) < 2 || absent(p.Leader) || slices.ContainsFunc(p.ISR, absent) {
-				continue
-			}
-			leader := serving[p.Leader]
-			if drawn[leader]++; drawn[leader] <= 4*commitSample {
-				plan.queries[leader] = append(plan.queries[leader], query{PartitionID: id, leaderEpoch: p.LeaderEpoch})
-				plan.leaders[leader] = p.Leader
+		indexes = append(s.appendDrawn(indexes[:0], entry.Len(), share), open[entry.Name]...)
+		slices.Sort(indexes)
+		for p := range entry.PartitionsAt(slices.Compact(indexes)) {
+			if len(p.ISR) >= 2 && !absent(p.Leader) && !slices.ContainsFunc(p.ISR, absent) {
+				plan.include(serving[p.Leader], entry.Name, p)
 			}
 		}
 	}
 	return plan
 }
 
-// drawFor uses up a draw for each of n partitions, and returns how many must be read to reach the last that is drawn.
-func (s *commitState) drawFor(n int, share uint32) (reach int) {
+// appendDrawn uses up a draw for each of n partitions, and appends the indexes of those that it picks.
+func (s *commitState) appendDrawn(indexes []int32, n int, share uint32) []int32 {
 	draw := s.draw
-	for i := range n {
+	for i := range int32(n) { //nolint:gosec // no more than MaxPartitions
 		if draw += goldenRatio; draw <= share {
-			reach = i + 1
+			indexes = append(indexes, i)
 		}
 	}
 	s.draw = draw
-	return reach
+	return indexes
+}
+
+func (plan commitPlan) include(leader *endpoint, topic string, p detector.Partition) {
+	list := plan.queries[leader]
+	if list == nil {
+		list, plan.leaders[leader] = make([]query, 0, commitSample*5/4), p.Leader
+	}
+	if len(list) < 4*commitSample {
+		plan.queries[leader] = append(list, query{PartitionID: detector.PartitionID{Topic: topic, Index: p.Index}, leaderEpoch: p.LeaderEpoch})
+	}
 }
 
 func (s *commitState) record(plan commitPlan, ends, committed map[*endpoint]*offsets, now time.Time) {

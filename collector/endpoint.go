@@ -15,6 +15,8 @@ import (
 type endpoint struct {
 	*door
 	close context.CancelFunc
+	// wantedIn is the latest of the collector's syncs that kept it.
+	wantedIn int
 
 	// controlLane is for calls that wait on the controller or on ZooKeeper.
 	probeLane, metadataLane, controlLane, errandLane *lane
@@ -43,23 +45,20 @@ func addressOf(node detector.Node) string {
 
 // syncEndpoints opens and closes endpoints to match the roster.
 func (c *Collector) syncEndpoints() {
-	wanted := make(map[string]bool, len(c.members))
+	c.syncs++
 	for _, m := range c.members {
-		wanted[m.address] = true
+		m.wantedIn = c.syncs
 	}
 	if c.needsBootstrap() {
 		for _, address := range c.config.Bootstrap {
-			wanted[address] = true
+			c.endpointAt(address).wantedIn = c.syncs
 		}
 	}
 	for address, e := range c.endpoints {
-		if !wanted[address] {
+		if e.wantedIn != c.syncs {
 			e.close()
 			delete(c.endpoints, address)
 		}
-	}
-	for address := range wanted {
-		c.endpointAt(address)
 	}
 }
 

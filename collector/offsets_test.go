@@ -137,3 +137,49 @@ func TestRecreatedTopicHasNoHandover(t *testing.T) {
 		r.must(len(r.handoversIn(30)) == 0, "none")
 	})
 }
+
+func TestOffsetsAreMatchedToTheirPartitionsInAnyOrder(t *testing.T) {
+	simulate(t, kraft(), func(r *rig) {
+		r.bringBackSlowly(0.01, 3)
+		r.onCall(func(c sim.Call) sim.Reply {
+			if !isKey(kmsg.ListOffsets)(c) {
+				return sim.Reply{}
+			}
+			resp := c.Answer().(*kmsg.ListOffsetsResponse)
+			for _, topic := range resp.Topics {
+				for i, p := range topic.Partitions {
+					if topic.Partitions[i].Offset = 1000; c.Broker == 3 {
+						topic.Partitions[i].Offset -= int64(p.Partition)
+					}
+				}
+				slices.Reverse(topic.Partitions)
+			}
+			resp.Topics = append(resp.Topics, kmsg.ListOffsetsResponseTopic{Topic: "unasked", Partitions: make([]kmsg.ListOffsetsResponseTopicPartition, 1)})
+			slices.Reverse(resp.Topics)
+			return sim.Reply{Response: resp}
+		})
+		r.rounds(1)
+		lags := r.nextSweep()
+		r.must(len(lags) >= 3, "several lags")
+		for _, lag := range lags {
+			r.must(lag.Offsets == int64(lag.Partition.Index), "each partition's own lag")
+		}
+	})
+}
+
+func TestNoPartOfABrokenAnswerCounts(t *testing.T) {
+	simulate(t, kraft(), func(r *rig) {
+		r.bringBackSlowly(0.01, 3)
+		r.nextSweep()
+		r.onCall(func(c sim.Call) sim.Reply {
+			if !isKey(kmsg.ListOffsets)(c) {
+				return sim.Reply{}
+			}
+			return sim.Reply{Garble: func(frame []byte) []byte {
+				frame[len(frame)-1] = 1 // a tagged field that never comes
+				return frame
+			}}
+		})
+		r.rounds(15, func() { r.must(r.o.Lags == nil, "no lag") })
+	})
+}

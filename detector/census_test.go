@@ -24,6 +24,17 @@ func TestATopicGivesBackItsPartitions(t *testing.T) {
 	}
 }
 
+func TestATopicGivesThePartitionsThatItHasOfThoseAskedFor(t *testing.T) {
+	topic := detector.NewTopic("orders", [16]byte{}, []detector.Partition{{Index: 0}, {Index: 1, Replicas: []id{1, 2}}, {Index: 3}, {Index: 4}})
+	var got []int32
+	for p := range topic.PartitionsAt([]int32{1, 2, 4, 9}) {
+		got = append(got, p.Index)
+	}
+	if !slices.Equal(got, []int32{1, 4}) {
+		t.Errorf("got %v", got)
+	}
+}
+
 func TestBrokersWhoseIDsShareTheirLowByteAreCountedApart(t *testing.T) {
 	s := newStage(t)
 	for _, command := range []string{"brokers 1 257 513", "topic orders", "wait 5s", "stop 257"} {

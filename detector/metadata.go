@@ -136,9 +136,25 @@ func (t *Topic) Partitions() iter.Seq[Partition] {
 	}
 }
 
+// PartitionsAt yields those with the given indexes. Both must be in ascending order.
+func (t *Topic) PartitionsAt(indexes []int32) iter.Seq[Partition] {
+	return func(yield func(Partition) bool) {
+		r := row(t.words)
+		for _, index := range indexes {
+			for len(r) > 0 && r.index() < index {
+				r = r.next()
+			}
+			if len(r) > 0 && r.index() == index && !yield(r.partition()) {
+				return
+			}
+		}
+	}
+}
+
 // A row is a topic's words, from the start of one partition.
 type row []BrokerID
 
+func (r row) index() int32      { return int32(r[0]) }
 func (r row) leader() BrokerID  { return r[1] }
 func (r row) lengths() BrokerID { return r[3] }
 
@@ -158,7 +174,7 @@ func (r row) next() row {
 func (r row) partition() Partition {
 	replicas, isr, offline := r.ends()
 	return Partition{
-		Index: int32(r[0]), Leader: r.leader(), LeaderEpoch: int32(r[2]),
+		Index: r.index(), Leader: r.leader(), LeaderEpoch: int32(r[2]),
 		Replicas: r[headerWords:replicas:replicas], ISR: r[replicas:isr:isr], Offline: r[isr:offline:offline],
 	}
 }

@@ -5,9 +5,11 @@
 package metrics
 
 import (
+	"bytes"
 	"net/http"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
@@ -32,13 +34,33 @@ type Snapshot struct {
 
 // Handler serves the latest snapshot, and the process's own metrics.
 func Handler(clusterName string, latest func() *Snapshot) http.Handler {
-	return promhttp.HandlerFor(newGatherer(clusterName, latest), promhttp.HandlerOpts{
+	return buffered(promhttp.HandlerFor(newGatherer(clusterName, latest), promhttp.HandlerOpts{
 		// Trouble with the process's own metrics must not take the verdict with it.
 		ErrorHandling: promhttp.ContinueOnError,
 		// A scrape is tens of kilobytes; compressing it would cost more than making it.
 		DisableCompression: true,
+	}))
+}
+
+// buffered sends a page in one write, where the server would make one for every 4 KiB.
+func buffered(handler http.Handler) http.Handler {
+	pages := sync.Pool{New: func() any { return new(bytes.Buffer) }}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		page := pages.Get().(*bytes.Buffer)
+		defer pages.Put(page)
+		handler.ServeHTTP(diverted{w, page}, r)
+		w.Header().Set("Content-Length", strconv.Itoa(page.Len()))
+		_, _ = page.WriteTo(w) // the scraper has gone
+		page.Reset()
 	})
 }
+
+type diverted struct {
+	http.ResponseWriter
+	page *bytes.Buffer
+}
+
+func (d diverted) Write(p []byte) (int, error) { return d.page.Write(p) }
 
 // Names lists every metric of rollcall's own, in order.
 func Names() []string {
