@@ -24,7 +24,7 @@ const (
 
 // TestBrokerLoad uses one broker, which therefore answers everything that each watcher asks.
 func TestBrokerLoad(t *testing.T) {
-	binary := rollcalltest.Binary(t)
+	binary, scraper := rollcalltest.Binary(t), build(t, "scraper")
 	cluster := kafkatest.Start(t, kafkatest.Options{
 		Brokers: 1, JMXExporter: `includeObjectNames: ["java.lang:type=Runtime"]`,
 		// The harness's JVM is tuned to start quickly; this lets it optimise as in production.
@@ -36,12 +36,12 @@ func TestBrokerLoad(t *testing.T) {
 	}
 	var running []*subject
 	for range watchers {
-		running = append(running, start(t, binary, broker.Addr()))
+		running = append(running, start(t, binary, scraper, broker.Addr()))
 	}
 	time.Sleep(4 * *window) // for the JVM's compiler
 	watched := cpuPerInterval(t, broker)
 	for _, s := range running {
-		s.scrape(t)
+		s.scrapeFor(t, 0, 0)
 		s.shows(t, "rollcall_partitions", realTopics*50)
 		s.process.Stop(t)
 	}

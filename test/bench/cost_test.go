@@ -63,14 +63,15 @@ type run struct {
 
 func TestCost(t *testing.T) {
 	var table []cost
-	binaries := append([]string{rollcalltest.Binary(t), buildBaseline(t)}, peers...)
+	binaries := append([]string{rollcalltest.Binary(t), build(t, "baseline")}, peers...)
+	scraper := build(t, "scraper")
 	for _, partitions := range []int{2_000, 20_000, 200_000} {
 		for _, binary := range binaries {
 			t.Run(fmt.Sprintf("%d/%s", partitions, filepath.Base(binary)), func(t *testing.T) {
 				server, err := sim.Serve(sim.New(sim.Spec{Brokers: brokers, Topics: sim.Topics(partitions)}), sim.Options{})
 				testtool.Must(t, err)
 				t.Cleanup(func() { testtool.Must(t, server.Close()) })
-				r := run{t, server, partitions, start(t, binary, server.Addr(2)), &table}
+				r := run{t, server, partitions, start(t, binary, scraper, server.Addr(2)), &table}
 				r.healthy()
 				if r.subject.name == "rollcall" {
 					r.catchingUp()
@@ -82,16 +83,8 @@ func TestCost(t *testing.T) {
 	printTable(table)
 }
 
-func buildBaseline(t *testing.T) string {
-	path := filepath.Join(t.TempDir(), "baseline")
-	if output, err := exec.Command("go", "build", "-buildvcs=false", "-o", path, "./baseline").CombinedOutput(); err != nil {
-		t.Fatalf("go build: %v\n%s", err, output)
-	}
-	return path
-}
-
 func (r run) healthy() {
-	r.scrapeFor(warmUp, interval)
+	r.subject.scrapeFor(r.T, warmUp, interval)
 	r.measure("healthy", *window)
 	switch r.subject.name {
 	case "rollcall":
@@ -111,9 +104,9 @@ func (r run) healthy() {
 func (r run) catchingUp() {
 	const broker = 1
 	r.server.Do(func(c *sim.Cluster) { c.SetCatchUp(broker, 1); c.Stop(broker) })
-	r.scrapeFor(interval, interval)
+	r.subject.scrapeFor(r.T, interval, interval)
 	r.server.Do(func(c *sim.Cluster) { c.Start(broker) })
-	r.scrapeFor(warmUp+interval, interval)
+	r.subject.scrapeFor(r.T, warmUp+interval, interval)
 
 	began := time.Now()
 	r.server.Intercept(func(call sim.Call) sim.Reply {
@@ -161,7 +154,7 @@ func (r run) frozen() {
 // measure adds a row. A scrape that outlasts the interval counts as one interval.
 func (r run) measure(cluster string, span time.Duration) {
 	cpu, requests := r.subject.cpu(r.T), r.requests()
-	scrapes := r.scrapeFor(span, interval)
+	scrapes := r.subject.scrapeFor(r.T, span, interval)
 	c := cost{
 		partitions: r.partitions, subject: r.subject.name, cluster: cluster, scrapes: scrapes,
 		cpu: (r.subject.cpu(r.T) - cpu) / time.Duration(len(scrapes)), requests: (r.requests() - requests) / len(scrapes),
@@ -169,16 +162,9 @@ func (r run) measure(cluster string, span time.Duration) {
 	}
 	if r.subject.name == "rollcall" {
 		// It polls by itself, so further scrapes must meet every phase of a poll.
-		c.scrapes = append(c.scrapes, r.scrapeFor(interval, 47*time.Millisecond)...)
+		c.scrapes = append(c.scrapes, r.subject.scrapeFor(r.T, interval, 47*time.Millisecond)...)
 	}
 	*r.table = append(*r.table, c)
-}
-
-func (r run) scrapeFor(span, every time.Duration) (took []time.Duration) {
-	for next, end := time.Now(), time.Now().Add(span); next.Before(end) && time.Now().Before(end); time.Sleep(time.Until(next)) {
-		took, next = append(took, r.subject.scrape(r.T)), next.Add(every)
-	}
-	return took
 }
 
 func (r run) requests() (total int) {

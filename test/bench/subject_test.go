@@ -3,11 +3,8 @@
 package bench
 
 import (
-	"bytes"
 	"fmt"
-	"io"
 	"net"
-	"net/http"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -21,11 +18,21 @@ import (
 
 // A subject is a running exporter.
 type subject struct {
-	name    string
-	url     string
-	process *testtool.Process
+	name         string
+	url, scraper string
+	process      *testtool.Process
 	// page is its latest scrape.
-	page bytes.Buffer
+	page string
+}
+
+// build compiles a command that lies beside the benchmark.
+func build(t *testing.T, name string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), name)
+	if output, err := exec.Command("go", "build", "-buildvcs=false", "-o", path, "./"+name).CombinedOutput(); err != nil {
+		t.Fatalf("go build: %v\n%s", err, output)
+	}
+	return path
 }
 
 // command configures the exporters that it knows by name to do their least
@@ -48,10 +55,10 @@ func command(binary, broker, listen string) *exec.Cmd {
 	return cmd
 }
 
-func start(t *testing.T, binary, broker string) *subject {
+func start(t *testing.T, binary, scraper, broker string) *subject {
 	t.Helper()
 	name, listen := filepath.Base(binary), testtool.Addr(t)
-	s := &subject{name: name, url: "http://" + listen + "/metrics", process: testtool.NewProcess(t, name, 20)}
+	s := &subject{name: name, url: "http://" + listen + "/metrics", scraper: scraper, process: testtool.NewProcess(t, name, 20)}
 	s.process.Start(t, command(binary, broker, listen))
 	testtool.Await(t, time.Minute, name+" to listen", func() error {
 		conn, err := net.Dial("tcp", listen)
@@ -63,23 +70,25 @@ func start(t *testing.T, binary, broker string) *subject {
 	return s
 }
 
-func (s *subject) scrape(t *testing.T) time.Duration {
+// scrapeFor scrapes at least once, and returns how long each scrape took.
+func (s *subject) scrapeFor(t *testing.T, span, every time.Duration) (took []time.Duration) {
 	t.Helper()
-	began := time.Now()
-	resp, err := http.Get(s.url)
+	cmd := exec.Command(s.scraper, "-for="+span.String(), "-every="+every.String(), s.url)
+	cmd.Stderr = t.Output()
+	output, err := cmd.Output()
 	testtool.Must(t, err)
-	defer resp.Body.Close()
-	s.page.Reset()
-	_, err = io.Copy(&s.page, resp.Body)
-	testtool.Must(t, err)
-	if resp.StatusCode != http.StatusOK {
-		t.Fatalf("%s answered %s: %.200s", s.name, resp.Status, &s.page)
+	durations, page, _ := strings.Cut(string(output), "\n")
+	for field := range strings.FieldsSeq(durations) {
+		d, err := time.ParseDuration(field)
+		testtool.Must(t, err)
+		took = append(took, d)
 	}
-	return time.Since(began)
+	s.page = page
+	return took
 }
 
 func (s *subject) series() (n int) {
-	for line := range bytes.Lines(s.page.Bytes()) {
+	for line := range strings.Lines(s.page) {
 		if line[0] != '#' {
 			n++
 		}
@@ -90,7 +99,7 @@ func (s *subject) series() (n int) {
 // shows fails unless the latest scrape has a series whose line holds the fragment and ends in the value.
 func (s *subject) shows(t *testing.T, fragment string, value int) {
 	t.Helper()
-	for line := range strings.Lines(s.page.String()) {
+	for line := range strings.Lines(s.page) {
 		if strings.Contains(line, fragment) && strings.HasSuffix(line, fmt.Sprintf(" %d\n", value)) {
 			return
 		}
