@@ -36,9 +36,15 @@ func brokerFamilies() []family {
 
 func perBroker(name, help string, read func(*broker, emitter), labels ...string) family {
 	return gauge(name, help, func(s *Snapshot, emit emitter) {
+		var id string
+		var withID []string
+		emitWithID := func(value float64, labelValues ...string) {
+			withID = append(append(withID[:0], labelValues...), id)
+			emit(value, withID...)
+		}
 		for i := range s.Brokers {
-			b := &s.Brokers[i]
-			read(b, func(value float64, labelValues ...string) { emit(value, append(labelValues, brokerLabel(b.ID))...) })
+			id = brokerLabel(s.Brokers[i].ID)
+			read(&s.Brokers[i], emitWithID)
 		}
 	}, append(labels, "broker")...)
 }

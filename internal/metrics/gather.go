@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -14,55 +15,82 @@ import (
 // A gatherer makes rollcall's series without a registry, whose checking,
 // hashing and sorting of each one would be most of a scrape's cost.
 type gatherer struct {
-	cluster  *dto.LabelPair
-	latest   func() *Snapshot
-	families []family
-	process  *prometheus.Registry
+	cluster *dto.LabelPair
+	latest  func() *Snapshot
+	process *prometheus.Registry
+
+	// mu is held until a scrape has been encoded, since the next reuses its series.
+	mu       sync.Mutex
+	families []gathered
+}
+
+// gathered is a family with its series of the latest scrape.
+type gathered struct {
+	family
+	out dto.MetricFamily
+	// series holds those of out, and any more that earlier scrapes had.
+	series      []*dto.Metric
+	labelValues [][]string
 }
 
 func newGatherer(clusterName string, latest func() *Snapshot) *gatherer {
-	g := &gatherer{cluster: label{"kafka_cluster", clusterName}.pair(), latest: latest, families: families(), process: prometheus.NewRegistry()}
-	slices.SortFunc(g.families, func(a, b family) int { return cmp.Compare(a.name, b.name) })
+	all := families()
+	slices.SortFunc(all, func(a, b family) int { return cmp.Compare(a.name, b.name) })
+	g := &gatherer{cluster: label("kafka_cluster", clusterName), latest: latest, process: prometheus.NewRegistry(), families: make([]gathered, len(all))}
+	for i := range all {
+		f := &g.families[i]
+		f.family, f.out.Name, f.out.Help, f.out.Type = all[i], &f.name, &f.help, &f.kind
+	}
 	g.process.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return g
 }
 
-func (g *gatherer) Gather() ([]*dto.MetricFamily, error) {
-	gathered, err := g.process.Gather()
-	for _, f := range gathered {
+func (g *gatherer) Gather() (all []*dto.MetricFamily, done func(), err error) {
+	all, err = g.process.Gather()
+	for _, f := range all {
 		for _, m := range f.Metric {
 			m.Label = g.withCluster(slices.Clone(m.Label)) // the collectors share theirs between scrapes
 		}
 	}
-	snapshot, pairs := g.latest(), map[label]*dto.LabelPair{}
+	g.mu.Lock()
+	snapshot := g.latest()
 	for i := range g.families {
-		if f := g.gather(&g.families[i], snapshot, pairs); len(f.Metric) > 0 {
-			gathered = append(gathered, f)
+		if f := &g.families[i]; g.gather(f, snapshot) > 0 {
+			all = append(all, &f.out)
 		}
 	}
-	return gathered, err
+	return all, g.mu.Unlock, err
 }
 
-func (g *gatherer) gather(f *family, snapshot *Snapshot, pairs map[label]*dto.LabelPair) *dto.MetricFamily {
-	out := &dto.MetricFamily{Name: &f.name, Help: &f.help, Type: &f.kind}
+// gather reads every value afresh, and returns how many there are.
+func (g *gatherer) gather(f *gathered, snapshot *Snapshot) (n int) {
 	f.read(snapshot, func(value float64, labelValues ...string) {
-		labels := make([]*dto.LabelPair, len(f.labels), len(f.labels)+1)
-		for i, name := range f.labels {
-			l := label{name, labelValues[i]}
-			if labels[i] = pairs[l]; labels[i] == nil {
-				labels[i] = l.pair()
-				pairs[l] = labels[i]
-			}
+		if n == len(f.series) {
+			f.series, f.labelValues = append(f.series, nil), append(f.labelValues, nil)
 		}
-		m := &dto.Metric{Label: g.withCluster(labels)}
-		if f.kind == dto.MetricType_COUNTER {
-			m.Counter = &dto.Counter{Value: &value}
+		if f.series[n] == nil || !slices.Equal(f.labelValues[n], labelValues) {
+			f.series[n], f.labelValues[n] = g.newSeries(&f.family, labelValues), slices.Clone(labelValues)
+		}
+		if m := f.series[n]; m.Counter != nil {
+			*m.Counter.Value = value
 		} else {
-			m.Gauge = &dto.Gauge{Value: &value}
+			*m.Gauge.Value = value
 		}
-		out.Metric = append(out.Metric, m)
+		n++
 	})
-	return out
+	f.out.Metric = f.series[:n]
+	return n
+}
+
+func (g *gatherer) newSeries(f *family, labelValues []string) *dto.Metric {
+	labels := make([]*dto.LabelPair, len(f.labels), len(f.labels)+1)
+	for i, name := range f.labels {
+		labels[i] = label(name, labelValues[i])
+	}
+	if f.kind == dto.MetricType_COUNTER {
+		return &dto.Metric{Label: g.withCluster(labels), Counter: &dto.Counter{Value: new(float64)}}
+	}
+	return &dto.Metric{Label: g.withCluster(labels), Gauge: &dto.Gauge{Value: new(float64)}}
 }
 
 func (g *gatherer) withCluster(labels []*dto.LabelPair) []*dto.LabelPair {
@@ -71,11 +99,9 @@ func (g *gatherer) withCluster(labels []*dto.LabelPair) []*dto.LabelPair {
 	return labels
 }
 
-type label struct{ name, value string }
-
-func (l label) pair() *dto.LabelPair {
-	if !utf8.ValidString(l.value) {
-		l.value = strconv.Quote(l.value) // unlike replacing, this keeps two bad names apart
+func label(name, value string) *dto.LabelPair {
+	if !utf8.ValidString(value) {
+		value = strconv.Quote(value) // unlike replacing, this keeps two bad names apart
 	}
-	return &dto.LabelPair{Name: &l.name, Value: &l.value}
+	return &dto.LabelPair{Name: &name, Value: &value}
 }

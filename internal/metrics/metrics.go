@@ -1,6 +1,6 @@
 // Package metrics exports an assessment to Prometheus.
 //
-// Every series is made afresh from one immutable snapshot at each scrape, so a
+// Every value is read afresh from one immutable snapshot at each scrape, so a
 // scrape never waits for Kafka, and a figure that is not known is absent.
 package metrics
 
@@ -34,7 +34,7 @@ type Snapshot struct {
 
 // Handler serves the latest snapshot, and the process's own metrics.
 func Handler(clusterName string, latest func() *Snapshot) http.Handler {
-	return buffered(promhttp.HandlerFor(newGatherer(clusterName, latest), promhttp.HandlerOpts{
+	return buffered(promhttp.HandlerForTransactional(newGatherer(clusterName, latest), promhttp.HandlerOpts{
 		// Trouble with the process's own metrics must not take the verdict with it.
 		ErrorHandling: promhttp.ContinueOnError,
 		// A scrape is tens of kilobytes; compressing it would cost more than making it.
@@ -43,6 +43,7 @@ func Handler(clusterName string, latest func() *Snapshot) http.Handler {
 }
 
 // buffered sends a page in one write, where the server would make one for every 4 KiB.
+// It also keeps a slow scraper from holding up the others.
 func buffered(handler http.Handler) http.Handler {
 	pages := sync.Pool{New: func() any { return new(bytes.Buffer) }}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -84,6 +85,45 @@ func ownLines(text string) []string {
 func TestGoldenScrapes(t *testing.T) {
 	for path, s := range map[string]*Snapshot{"testdata/crowded.prom": crowded(), "testdata/blind.prom": blind()} {
 		golden.Match(t, path, strings.Join(ownLines(scrape(serving(s))), ""))
+	}
+}
+
+func TestAScrapeKeepsNothingOfTheOnesBefore(t *testing.T) {
+	fewer := crowded()
+	fewer.Brokers, fewer.Cluster.Harmed = fewer.Brokers[1:], fewer.Cluster.Harmed[1:]
+	var latest *Snapshot
+	handler := Handler("prod", func() *Snapshot { return latest })
+	for i, s := range []*Snapshot{crowded(), blind(), fewer, crowded(), fewer} {
+		latest = s
+		want := ownLines(scrape(serving(s)))
+		var scrapers sync.WaitGroup
+		for range 3 {
+			scrapers.Go(func() {
+				if !slices.Equal(ownLines(scrape(handler)), want) {
+					t.Errorf("scrape %d is not what a new handler gives", i)
+				}
+			})
+		}
+		scrapers.Wait()
+	}
+}
+
+// A stalledScraper lets something happen before it takes what it is sent.
+type stalledScraper struct {
+	http.ResponseWriter
+	meanwhile func()
+}
+
+func (s stalledScraper) Write(p []byte) (int, error) {
+	s.meanwhile()
+	return len(p), nil
+}
+
+func TestAStalledScraperHoldsUpNoOther(t *testing.T) {
+	handler, other := serving(crowded()), ""
+	handler.ServeHTTP(stalledScraper{httptest.NewRecorder(), func() { other = scrape(handler) }}, httptest.NewRequest(http.MethodGet, "/metrics", nil))
+	if !strings.Contains(other, "rollcall_up") {
+		t.Errorf("the other got %q", other)
 	}
 }
 
