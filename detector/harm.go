@@ -10,6 +10,8 @@ import (
 type harmReport struct {
 	offline, underMinISR, fragile damage
 	topics                        []Harm
+	// laggards are the culprits of harm to a sturdy partition that are in no absence.
+	laggards []BrokerID
 }
 
 // damage adds up harm of one kind.
@@ -24,6 +26,9 @@ func (d *Detector) weighHarm() {
 	for _, h := range d.census.harms {
 		excuse := d.excuse(h)
 		r.list(h, excuse)
+		if excuse == NoExcuse && !h.fragile {
+			r.noteLaggards(d.brokersNamed(h.culprits))
+		}
 		switch {
 		case excuse == ExcuseFragile:
 			r.fragile.add(h)
@@ -78,6 +83,14 @@ func (m *damage) add(h harmed) {
 	m.partitions += h.partitions
 	m.topics.add(h.topic)
 	m.culprits = withID(m.culprits, h.culprits...)
+}
+
+func (r *harmReport) noteLaggards(culprits []*broker) {
+	for _, b := range culprits {
+		if b.lagging() {
+			r.laggards = withID(r.laggards, b.ID)
+		}
+	}
 }
 
 // list adds to the entry for a topic and excuse. A topic's harms are adjacent.

@@ -30,4 +30,7 @@ func (d *Detector) noteHoldUp() {
 	if d.HoldUp.Last = d.Now; d.HoldUp.Since.IsZero() {
 		d.HoldUp.Since = d.Now
 	}
+	if isStuck && d.Stuck.Since.Before(d.HoldUp.Since) {
+		d.HoldUp.Since = d.Stuck.Since
+	}
 }

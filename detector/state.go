@@ -37,6 +37,7 @@ type state struct {
 	Crashes     crashes                 `json:"crashes,omitzero"`
 	DataLoss    *dataLoss               `json:"data_loss,omitempty"`
 	Stuck       *stuck                  `json:"stuck,omitempty"`
+	Flowed      time.Time               `json:"flowed,omitzero"` // the latest sweep that found writes safe
 	HoldUp      holdUp                  `json:"hold_up,omitzero"`
 	Incident    *incident               `json:"incident,omitempty"`
 	LingerUntil time.Time               `json:"linger_until,omitzero"`

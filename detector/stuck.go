@@ -21,7 +21,7 @@ type stuck struct {
 	// Swept is the latest sweep.
 	Swept   time.Time  `json:"swept"`
 	Leaders []BrokerID `json:"leaders"`
-	// Proven means that a sweep has found it to have lasted for stuckAfter.
+	// Proven means that a sweep found it when writes had not been seen to flow for stuckAfter.
 	Proven bool `json:"proven,omitempty"`
 }
 
@@ -48,13 +48,21 @@ func (d *Detector) noteStuckWrites() {
 	}
 	switch {
 	case len(found.Leaders) > 0:
-		found.Proven = found.Proven || d.lasted(found.Since, stuckAfter) && !slices.ContainsFunc(d.Brokers, d.justBack)
+		// It may have begun before the sweeps did, or behind a broker that was silent.
+		long := d.Flowed.IsZero() || d.lasted(d.Flowed, stuckAfter) || d.lasted(found.Since, stuckAfter)
+		found.Proven = found.Proven || long && !slices.ContainsFunc(d.Brokers, d.justBack)
 		d.Stuck = &found
 	case found.Proven && d.writesVisiblyAtRisk():
 		// Metadata has caught up. Suppression must not resume for the confirm time.
 		d.Stuck.Swept = d.Now
-	default:
+	case found.Proven && !d.Flowed.After(d.Stuck.Swept):
+		// A change of leader hides a stuck write from one sweep.
+		d.Flowed = d.Now
+	case d.writesVisiblyAtRisk() || !d.HoldUp.Last.IsZero():
+		// A sweep passes over what waits for a silent broker, so this one shows little.
 		d.Stuck = nil
+	default:
+		d.Stuck, d.Flowed = nil, d.Now
 	}
 }
 

@@ -95,10 +95,11 @@ func (o *oracle) quorumExcuses() []excuse {
 }
 
 func (o *oracle) writeExcuses() []excuse {
+	const twoSweeps = 12 * time.Second // and a round or two to learn that they are called for
 	unseen := o.cluster.Now() <= o.unseenUntil+o.budgets.Confirm+o.slack
 	return []excuse{
 		{"writes wait for a broken replica that is still in its ISRs, with ListOffsets denied", unseen && !o.may(detector.EvidenceOffsets)},
-		{"writes wait for a broken replica that is still in its ISRs, beside another fault", unseen},
+		{"writes were stuck before a sweep could ask, and two sweeps have yet to pass", unseen && o.cluster.Now()-o.unsweptAt <= twoSweeps},
 	}
 }
 

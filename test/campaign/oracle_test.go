@@ -59,6 +59,9 @@ type oracle struct {
 	seeingSince, heardAt time.Duration
 	pagedAt, ticketedAt  time.Duration
 	ticksSeen            int
+	// unsweptAt is the latest round in which nothing had been amiss, or a broker that held up writes was silent.
+	unsweptAt time.Duration
+	disturbed bool
 
 	met       map[string]bool // duties that fell due and were met
 	excused   map[string]bool
@@ -88,6 +91,10 @@ func (o *oracle) judge(said *detector.Assessment) {
 	o.said = said
 	o.truth.update(o.cluster)
 	o.noteSight()
+	silent := o.truth.waitsForSilent(o.cluster)
+	if o.disturbed = said != nil && (o.disturbed || silent || !o.truth.whole); !o.disturbed || silent {
+		o.unsweptAt = o.cluster.Now()
+	}
 	if o.truth.waitsFor(o.cluster, &o.broken) {
 		o.unseenUntil = max(o.unseenUntil, o.cluster.Now())
 	}

@@ -123,6 +123,13 @@ func (t *truth) waitsFor(c *sim.Cluster, followers *[maxBrokers + 1]bool) bool {
 	})
 }
 
+// waitsForSilent reports whether a busy partition has a broker in its ISR that does not answer.
+func (t *truth) waitsForSilent(c *sim.Cluster) bool {
+	return slices.ContainsFunc(t.busy, func(p busyPartition) bool {
+		return slices.ContainsFunc(p.ISR, func(id int32) bool { return c.Reach(id) != sim.Answers })
+	})
+}
+
 // gained reports whether a broker is any less far behind than a round ago.
 func (t *truth) gained(c *sim.Cluster, id int32) bool {
 	now := standing{missing: t.brokers[id].missing}
