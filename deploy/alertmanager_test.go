@@ -9,6 +9,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"go.yaml.in/yaml/v3"
+
+	"rollcall/internal/testtool"
 )
 
 // routing is as much of alertmanager.yml as an AlertmanagerConfig can hold.
@@ -77,7 +79,7 @@ func operatorMerges(t *testing.T, all manifests) (configFile string) {
 func TestAlertmanagerConfigIsTheShippedRouting(t *testing.T) {
 	t.Parallel()
 	got := routingOf(t, render(t, "everything"))
-	want := parseYAML[routing](t, readFile(t, "../rules/alertmanager.yml"))
+	want := parseYAML[routing](t, testtool.ReadFile(t, "../rules/alertmanager.yml"))
 	for i, added := range []string{`Replicas \\(ours\\)`, "BrokerDown"} {
 		allowList := &want.Inhibit[i].Target[0]
 		*allowList = matcher(strings.TrimSuffix(string(*allowList), `"`) + "|" + added + `"`)

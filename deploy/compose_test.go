@@ -30,7 +30,7 @@ func playground(t *testing.T) map[string]service {
 // imageCommand reads the list that ends a line of the Dockerfile.
 func imageCommand(t *testing.T, instruction string) (command []string) {
 	t.Helper()
-	match := regexp.MustCompile(`(?m)^` + instruction + ` .*?(\[.*\])$`).FindStringSubmatch(readFile(t, "../Dockerfile"))
+	match := regexp.MustCompile(`(?m)^` + instruction + ` .*?(\[.*\])$`).FindStringSubmatch(testtool.ReadFile(t, "../Dockerfile"))
 	if match == nil {
 		t.Fatalf("the Dockerfile has no %s that works without a shell", instruction)
 	}
@@ -60,7 +60,7 @@ func TestPlaygroundConfigurationsLoad(t *testing.T) {
 	for name, check := range map[string][]string{"prometheus": {"promtool", "check", "config"}, "alertmanager": {"amtool", "check-config"}} {
 		dir := t.TempDir()
 		for _, v := range services[name].Volumes {
-			writeFiles(t, dir, files{filepath.Base(v.Target): readFile(t, v.Source)})
+			writeFiles(t, dir, files{filepath.Base(v.Target): testtool.ReadFile(t, v.Source)})
 		}
 		run(t, check[0], append(check[1:], filepath.Join(dir, name+".yml"))...)
 	}

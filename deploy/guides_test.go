@@ -16,7 +16,7 @@ func examples(t *testing.T, opening string) (blocks []string) {
 	testtool.Must(t, err)
 	block := regexp.MustCompile("(?s)```" + regexp.QuoteMeta(opening) + "\n(.*?)```")
 	for _, guide := range guides {
-		for _, match := range block.FindAllStringSubmatch(readFile(t, guide), -1) {
+		for _, match := range block.FindAllStringSubmatch(testtool.ReadFile(t, guide), -1) {
 			blocks = append(blocks, match[1])
 		}
 	}
@@ -33,14 +33,14 @@ func TestGuidesConfigurationsLoad(t *testing.T) {
 	}
 	for _, config := range examples(t, "yaml\n# prometheus.yml") {
 		dir := t.TempDir()
-		writeFiles(t, dir, files{"prometheus.yml": config, "rollcall.rules.yml": readFile(t, "../rules/rollcall.rules.yml")})
+		writeFiles(t, dir, files{"prometheus.yml": config, "rollcall.rules.yml": testtool.ReadFile(t, "../rules/rollcall.rules.yml")})
 		run(t, "promtool", "check", "config", filepath.Join(dir, "prometheus.yml"))
 	}
 }
 
 func TestGuidesQueryWhatExists(t *testing.T) {
 	t.Parallel()
-	known := readFile(t, "../docs/metrics.md") + readFile(t, "../rules/rollcall.rules.yml")
+	known := testtool.ReadFile(t, "../docs/metrics.md") + testtool.ReadFile(t, "../rules/rollcall.rules.yml")
 	var rules []map[string]string
 	for _, query := range examples(t, "promql") {
 		rules = append(rules, map[string]string{"alert": "Example", "expr": query})

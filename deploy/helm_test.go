@@ -69,7 +69,7 @@ func TestChartDefaults(t *testing.T) {
 func TestChartPassesSettingsUnchanged(t *testing.T) {
 	t.Parallel()
 	l := chartLaunch(t, "everything", newPKI(t).secrets())
-	given := parseYAML[struct{ Settings map[string]string }](t, readFile(t, valuesFile("everything"))).Settings
+	given := parseYAML[struct{ Settings map[string]string }](t, testtool.ReadFile(t, valuesFile("everything"))).Settings
 	given["ROLLCALL_BROKERS"] = "kafka-0.kafka:9092,kafka-1.kafka:9092"
 	for name, want := range given {
 		if l.env[name] != want {
@@ -112,7 +112,7 @@ func TestChartShipsTheDashboards(t *testing.T) {
 	paths, err := filepath.Glob("../dashboards/*.json")
 	testtool.Must(t, err)
 	for _, path := range paths {
-		want["rollcall-"+filepath.Base(path)] = readFile(t, path)
+		want["rollcall-"+filepath.Base(path)] = testtool.ReadFile(t, path)
 	}
 	if len(got) == 0 || !maps.Equal(got, want) {
 		t.Errorf("the ConfigMaps hold %v, which differ from %v", slices.Collect(maps.Keys(got)), paths)

@@ -11,7 +11,7 @@ func TestImageIsGivenAllThatTheCompilerReads(t *testing.T) {
 	t.Parallel()
 	testtool.SkipShort(t)
 	const sources = `{{if and .Module .Module.Main}}{{range .GoFiles}}{{$.ImportPath}}/{{.}} {{end}}{{range .EmbedFiles}}{{$.ImportPath}}/{{.}} {{end}}{{end}}`
-	ignore := readFile(t, "../.dockerignore")
+	ignore := testtool.ReadFile(t, "../.dockerignore")
 	paths := strings.Fields(runGo(t, "..", "list", "-buildvcs=false", "-deps", "-f", sources, "./cmd/rollcall"))
 	if len(paths) == 0 {
 		t.Fatal("go list names no file")

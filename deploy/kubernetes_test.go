@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"rollcall/internal/testtool"
 )
 
 func TestKubernetesAdmitsEveryFormAsRestricted(t *testing.T) {
@@ -30,8 +32,8 @@ func TestKubernetesAdmitsEveryFormAsRestricted(t *testing.T) {
 
 	t.Run("the sidecar joins a running StatefulSet", func(t *testing.T) {
 		c.restrictedNamespace(t, "sidecar")
-		c.create(t, "sidecar", readFile(t, "testdata/brokers.yaml"))
-		c.create(t, "sidecar", readFile(t, "sidecar/podmonitor.yaml"))
+		c.create(t, "sidecar", testtool.ReadFile(t, "testdata/brokers.yaml"))
+		c.create(t, "sidecar", testtool.ReadFile(t, "sidecar/podmonitor.yaml"))
 		c.kubectl(t, "patch", "statefulset", "kafka", "--namespace=sidecar", "--patch-file=sidecar/rollcall.yaml")
 		// No broker ever becomes ready here, so the controller would not replace one by itself.
 		c.kubectl(t, "scale", "statefulset", "kafka", "--namespace=sidecar", "--replicas=4")
@@ -54,6 +56,6 @@ func TestKubernetesAdmitsEveryFormAsRestricted(t *testing.T) {
 
 	t.Run("the checks can fail", func(t *testing.T) {
 		c.refuses(t, "least", "apiVersion: v1\nkind: Pod\nmetadata: {name: lax}\nspec: {serviceAccountName: rollcall, containers: [{name: lax, image: lax}]}", "violates PodSecurity")
-		c.refuses(t, "least", strings.Replace(readFile(t, "sidecar/podmonitor.yaml"), "interval:", "intervall:", 1), "intervall")
+		c.refuses(t, "least", strings.Replace(testtool.ReadFile(t, "sidecar/podmonitor.yaml"), "interval:", "intervall:", 1), "intervall")
 	})
 }

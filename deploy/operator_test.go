@@ -8,6 +8,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"go.yaml.in/yaml/v3"
+
+	"rollcall/internal/testtool"
 )
 
 type ruleFile struct {
@@ -56,7 +58,7 @@ func wantScraped(t *testing.T, podMonitor manifest, w workload) {
 func TestPrometheusRuleIsTheShippedRules(t *testing.T) {
 	t.Parallel()
 	rendered := render(t, "everything").first(t, "PrometheusRule")
-	want := parseYAML[ruleFile](t, readFile(t, "../rules/rollcall.rules.yml"))
+	want := parseYAML[ruleFile](t, testtool.ReadFile(t, "../rules/rollcall.rules.yml"))
 	links := want.Groups[0].Rules[0].Labels
 	links["grafana"], links["runbooks"] = "https://grafana.example.com", "https://docs.example.com/runbooks"
 	for _, group := range want.Groups {

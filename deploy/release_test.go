@@ -24,14 +24,14 @@ const dist = "../dist"
 
 func releaseVersion(t *testing.T) string {
 	t.Helper()
-	return parseYAML[struct{ Version string }](t, readFile(t, dist+"/metadata.json")).Version
+	return parseYAML[struct{ Version string }](t, testtool.ReadFile(t, dist+"/metadata.json")).Version
 }
 
 func artifact(t *testing.T, platform, extension string) (path string) {
 	t.Helper()
 	name := fmt.Sprintf("rollcall_%s_%s%s", releaseVersion(t), strings.Replace(platform, "/", "_", 1), extension)
 	path = filepath.Join(dist, name)
-	if line := fmt.Sprintf("%x  %s\n", sha256.Sum256([]byte(readFile(t, path))), name); !strings.Contains(readFile(t, dist+"/checksums.txt"), line) {
+	if line := fmt.Sprintf("%x  %s\n", sha256.Sum256([]byte(testtool.ReadFile(t, path))), name); !strings.Contains(testtool.ReadFile(t, dist+"/checksums.txt"), line) {
 		t.Errorf("checksums.txt lacks %q", line)
 	}
 	return path
@@ -50,7 +50,7 @@ func TestReleaseArchives(t *testing.T) {
 			}
 		}
 		for _, shipped := range []string{"rules/rollcall.rules.yml", "rules/rollcall.tmpl", "rules/recipes/strimzi.yml", "dashboards/maintenance.json", "deploy/" + unitFile} {
-			if readFile(t, filepath.Join(dir, shipped)) != readFile(t, "../"+shipped) {
+			if testtool.ReadFile(t, filepath.Join(dir, shipped)) != testtool.ReadFile(t, "../"+shipped) {
 				t.Errorf("%s has another %s", platform, shipped)
 			}
 		}
@@ -122,7 +122,7 @@ func installDeb(t *testing.T) installation {
 	const settings, edited = "/etc/rollcall/rollcall.env", "ROLLCALL_BROKERS=kafka-1\n"
 	testtool.Must(t, os.WriteFile(settings, []byte(edited), 0o600))
 	run(t, "dpkg", "--install", deb)
-	if readFile(t, settings) != edited {
+	if testtool.ReadFile(t, settings) != edited {
 		t.Error("installing again lost the settings")
 	}
 	run(t, "systemd-analyze", "verify", "--man=no", "rollcall.service")

@@ -20,7 +20,7 @@ func TestSchemaKnowsEverySetting(t *testing.T) {
 			Settings struct{ Properties map[string]json.RawMessage }
 		}
 	}
-	testtool.Must(t, json.Unmarshal([]byte(readFile(t, chart+"/values.schema.json")), &schema))
+	testtool.Must(t, json.Unmarshal([]byte(testtool.ReadFile(t, chart+"/values.schema.json")), &schema))
 	known := slices.Concat(slices.Collect(maps.Keys(schema.Properties.Settings.Properties)), []string{
 		// The chart sets these itself, or from values of their own.
 		"ROLLCALL_BROKERS", "ROLLCALL_CLUSTER_NAME", "ROLLCALL_LISTEN", "ROLLCALL_STATE_DIR", "ROLLCALL_MSK_CLUSTER_ARN",

@@ -17,9 +17,9 @@ import (
 // patchedBrokers applies patches with kustomize, as the guide says to.
 func patchedBrokers(t *testing.T, patches ...string) (manifest string) {
 	t.Helper()
-	content := files{"brokers.yaml": readFile(t, "testdata/brokers.yaml"), "kustomization.yaml": "resources: [brokers.yaml]\npatches:\n"}
+	content := files{"brokers.yaml": testtool.ReadFile(t, "testdata/brokers.yaml"), "kustomization.yaml": "resources: [brokers.yaml]\npatches:\n"}
 	for _, name := range patches {
-		content[name] = readFile(t, filepath.Join("sidecar", name))
+		content[name] = testtool.ReadFile(t, filepath.Join("sidecar", name))
 		content["kustomization.yaml"] += "  - {path: " + name + ", target: {kind: StatefulSet, name: kafka}}\n"
 	}
 	dir := t.TempDir()
@@ -40,7 +40,7 @@ func sidecarLaunch(t *testing.T) launch {
 
 func TestSidecarCannotHoldUpItsBroker(t *testing.T) {
 	t.Parallel()
-	before, after := parseManifests(t, readFile(t, "testdata/brokers.yaml")).pod(t), withSidecar(t).pod(t)
+	before, after := parseManifests(t, testtool.ReadFile(t, "testdata/brokers.yaml")).pod(t), withSidecar(t).pod(t)
 	if diff := cmp.Diff(before.Containers, after.Containers); diff != "" {
 		t.Errorf("the broker's container (-before +after):\n%s", diff)
 	}
@@ -57,7 +57,7 @@ func TestSidecarCannotHoldUpItsBroker(t *testing.T) {
 
 func TestSidecarIsScraped(t *testing.T) {
 	t.Parallel()
-	wantScraped(t, parseManifests(t, readFile(t, "sidecar/podmonitor.yaml"))[0], withSidecar(t).workload(t))
+	wantScraped(t, parseManifests(t, testtool.ReadFile(t, "sidecar/podmonitor.yaml"))[0], withSidecar(t).workload(t))
 }
 
 func TestSidecarWatches(t *testing.T) {

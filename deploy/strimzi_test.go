@@ -45,7 +45,7 @@ func startLikeStrimzi(t *testing.T, p pki) *kafkatest.Cluster {
 // createKafkaUser does the User Operator's work, for both types of authentication.
 func createKafkaUser(t *testing.T, admin *kadm.Client) {
 	t.Helper()
-	kafkaUser := parseManifests(t, readFile(t, "strimzi/kafkauser.yaml"))[0]
+	kafkaUser := parseManifests(t, testtool.ReadFile(t, "strimzi/kafkauser.yaml"))[0]
 	name := kafkaUser.Metadata.Name
 	altered, err := admin.AlterUserSCRAMs(t.Context(), nil, []kadm.UpsertSCRAM{{User: name, Mechanism: kadm.ScramSha512, Iterations: 4096, Password: scramPassword}})
 	testtool.Must(t, err)

@@ -9,6 +9,7 @@ import (
 	"rollcall/internal/config"
 	"rollcall/internal/rollcalltest"
 	"rollcall/internal/sim"
+	"rollcall/internal/testtool"
 )
 
 const (
@@ -20,7 +21,7 @@ const (
 func assignments(t *testing.T, path, prefix string) map[string]string {
 	t.Helper()
 	values := map[string]string{}
-	for _, match := range regexp.MustCompile(`(?m)^`+prefix+`(\w+)=(.*)$`).FindAllStringSubmatch(readFile(t, path), -1) {
+	for _, match := range regexp.MustCompile(`(?m)^`+prefix+`(\w+)=(.*)$`).FindAllStringSubmatch(testtool.ReadFile(t, path), -1) {
 		values[match[1]] = match[2]
 	}
 	return values
@@ -31,7 +32,7 @@ func TestSystemdAcceptsTheUnit(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("only Linux has systemd")
 	}
-	unit := tempFile(t, "rollcall.service", strings.ReplaceAll(readFile(t, unitFile), "/usr/bin/rollcall", rollcalltest.Binary(t)))
+	unit := tempFile(t, "rollcall.service", strings.ReplaceAll(testtool.ReadFile(t, unitFile), "/usr/bin/rollcall", rollcalltest.Binary(t)))
 	// A misspelt directive is only a warning.
 	if _, stderr, err := try(t, "systemd-analyze", "verify", "--man=no", unit); err != nil || strings.Contains(stderr, "rollcall") {
 		t.Errorf("systemd-analyze verify: %v\n%s", err, stderr)

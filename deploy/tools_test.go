@@ -31,13 +31,6 @@ func tempFile(t *testing.T, name, content string) (path string) {
 	return filepath.Join(dir, name)
 }
 
-func readFile(t *testing.T, path string) string {
-	t.Helper()
-	content, err := os.ReadFile(path)
-	testtool.Must(t, err)
-	return string(content)
-}
-
 func marshal[T any](t *testing.T, value T) string {
 	t.Helper()
 	content, err := yaml.Marshal(&value)

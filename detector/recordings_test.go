@@ -12,6 +12,7 @@ import (
 
 	"rollcall/detector"
 	"rollcall/internal/recording"
+	"rollcall/internal/testtool"
 )
 
 // TestRecordings judges what real brokers did. The README in testdata/recordings
@@ -27,7 +28,7 @@ func TestRecordings(t *testing.T) {
 			stem := strings.TrimSuffix(path, ".jsonl.gz")
 			t.Run(folder+"/"+filepath.Base(stem), func(t *testing.T) {
 				t.Parallel()
-				want := readFile(t, stem+".txt")
+				want := testtool.ReadFile(t, stem+".txt")
 				h := rehear(t, path, want)
 				if h.paged != pages {
 					t.Fatalf("it pages: %v, in the folder %s:\n%s", h.paged, folder, &h.transcript)
@@ -65,7 +66,7 @@ func rehear(t *testing.T, path, transcript string) *rehearing {
 			h.notes = append(h.notes, line)
 		}
 	}
-	if torn, err := recording.Read(strings.NewReader(readFile(t, path)), h); torn || err != nil {
+	if torn, err := recording.Read(strings.NewReader(testtool.ReadFile(t, path)), h); torn || err != nil {
 		t.Fatalf("torn: %v, error: %v, after:\n%s", torn, err, &h.transcript)
 	}
 	h.transcript.WriteString(strings.Join(h.notes, ""))

@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"rollcall/detector"
+	"rollcall/internal/testtool"
 )
 
 var update = flag.Bool("update", false, "rewrite the transcripts in testdata/scenarios; accept no change that you cannot explain")
@@ -23,7 +24,7 @@ func TestScenarios(t *testing.T) {
 	for _, path := range scenarioFiles(t) {
 		t.Run(strings.TrimSuffix(filepath.Base(path), ".txt"), func(t *testing.T) {
 			t.Parallel()
-			want := readFile(t, path)
+			want := testtool.ReadFile(t, path)
 			got := play(t, want)
 			if *update {
 				if err := os.WriteFile(path, []byte(got), 0o600); err != nil {
@@ -37,12 +38,12 @@ func TestScenarios(t *testing.T) {
 }
 
 func TestEveryReasonAndAdvisoryIsSpecifiedAndDocumented(t *testing.T) {
-	manual := readFile(t, "../docs/verdicts.md")
+	manual := testtool.ReadFile(t, "../docs/verdicts.md")
 	check := func(name string) {
 		if !strings.Contains(manual, "| `"+name+"` |") {
 			t.Errorf("docs/verdicts.md has no row for %s", name)
 		}
-		shown := slices.ContainsFunc(strings.Split(readFile(t, "testdata/scenarios/"+name+".txt"), "\n"), func(line string) bool {
+		shown := slices.ContainsFunc(strings.Split(testtool.ReadFile(t, "testdata/scenarios/"+name+".txt"), "\n"), func(line string) bool {
 			return strings.HasPrefix(line, indent) && slices.ContainsFunc(strings.Fields(line), func(word string) bool {
 				held, _, _ := strings.Cut(strings.TrimPrefix(word, "!"), "[")
 				return held == name
@@ -67,15 +68,6 @@ func scenarioFiles(t *testing.T) []string {
 		t.Fatalf("no scenarios: %v", err)
 	}
 	return paths
-}
-
-func readFile(t *testing.T, path string) string {
-	t.Helper()
-	text, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(text)
 }
 
 // indent marks the lines of a scenario that are output.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"rollcall/detector"
+	"rollcall/internal/testtool"
 )
 
 // midRestart leaves something in most parts of the state.
@@ -24,7 +25,7 @@ func midRestart(t *testing.T) *stage {
 func TestStateOfVersion1StillOpens(t *testing.T) {
 	s := midRestart(t)
 	want := s.detector
-	got, err := detector.Restore(s.config, []byte(readFile(t, "testdata/state-v1.json")), nil)
+	got, err := detector.Restore(s.config, []byte(testtool.ReadFile(t, "testdata/state-v1.json")), nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -28,14 +28,14 @@ func TestLinksLeadSomewhere(t *testing.T) {
 		return err
 	}))
 	for _, page := range pages {
-		for _, link := range localLink.FindAllStringSubmatch(read(t, page), -1) {
+		for _, link := range localLink.FindAllStringSubmatch(testtool.ReadFile(t, page), -1) {
 			target, anchor := page, link[2]
 			if link[1] != "" {
 				target = filepath.Join(filepath.Dir(page), link[1])
 			}
 			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s: %v", page, err)
-			} else if anchor != "" && !slices.Contains(anchors(read(t, target)), anchor) {
+			} else if anchor != "" && !slices.Contains(anchors(testtool.ReadFile(t, target)), anchor) {
 				t.Errorf("%s: %s has no heading for #%s", page, target, anchor)
 			}
 		}
@@ -47,11 +47,4 @@ func anchors(page string) (all []string) {
 		all = append(all, strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(match[1]), ""), " ", "-"))
 	}
 	return all
-}
-
-func read(t *testing.T, path string) string {
-	t.Helper()
-	text, err := os.ReadFile(path)
-	testtool.Must(t, err)
-	return string(text)
 }

@@ -46,7 +46,7 @@ func TestRulesDashboardsAndDocsNameOnlyMetricsThatExist(t *testing.T) {
 		if err != nil || entry.IsDir() || !namesMetrics(path) {
 			return err
 		}
-		for _, name := range unknownNames(read(t, filepath.Join(root, path)), known) {
+		for _, name := range unknownNames(testtool.ReadFile(t, filepath.Join(root, path)), known) {
 			t.Errorf("%s names %s, which the daemon does not export and no rule records", path, name)
 		}
 		return nil

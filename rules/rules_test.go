@@ -60,13 +60,6 @@ func run(t *testing.T, program string, args ...string) string {
 	return string(output)
 }
 
-func read(t *testing.T, path string) string {
-	t.Helper()
-	text, err := os.ReadFile(path)
-	testtool.Must(t, err)
-	return string(text)
-}
-
 func write(t *testing.T, text string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "file")
@@ -77,7 +70,7 @@ func write(t *testing.T, text string) string {
 func casesFile(alert string) string { return filepath.Join("testdata", alert+".yml") }
 
 func runbook(t *testing.T, alert string) string {
-	return read(t, filepath.Join("..", "docs", "runbooks", alert+".md"))
+	return testtool.ReadFile(t, filepath.Join("..", "docs", "runbooks", alert+".md"))
 }
 
 func TestFilesAreValid(t *testing.T) {
@@ -100,7 +93,7 @@ func TestAlerts(t *testing.T) {
 func TestEveryAlertHasQuietFiringAndMissingCases(t *testing.T) {
 	for _, alert := range shippedAlerts(t) {
 		var file struct{ Tests []struct{ Name string } }
-		testtool.Must(t, yaml.Unmarshal([]byte(read(t, casesFile(alert.Alert))), &file))
+		testtool.Must(t, yaml.Unmarshal([]byte(testtool.ReadFile(t, casesFile(alert.Alert))), &file))
 		for _, kind := range []string{"quiet:", "firing:", "missing:"} {
 			if !slices.ContainsFunc(file.Tests, func(c struct{ Name string }) bool { return strings.HasPrefix(c.Name, kind) }) {
 				t.Errorf("%s has no case whose name starts with %q", casesFile(alert.Alert), kind)

@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"rollcall/internal/testtool"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")
@@ -24,7 +26,7 @@ func Match(t testing.TB, path, got string) {
 			t.Fatal(err)
 		}
 	}
-	if diff := cmp.Diff(strings.Split(read(t, path), "\n"), strings.Split(got, "\n")); diff != "" {
+	if diff := cmp.Diff(strings.Split(testtool.ReadFile(t, path), "\n"), strings.Split(got, "\n")); diff != "" {
 		t.Errorf("%s differs (-update rewrites it):\n%s", path, diff)
 	}
 }
@@ -32,19 +34,10 @@ func Match(t testing.TB, path, got string) {
 // Mentions wants each phrase somewhere in a page of the docs.
 func Mentions(t testing.TB, path string, phrases ...string) {
 	t.Helper()
-	page := read(t, path)
+	page := testtool.ReadFile(t, path)
 	for _, phrase := range phrases {
 		if !strings.Contains(page, phrase) {
 			t.Errorf("%s lacks %s", filepath.Base(path), phrase)
 		}
 	}
-}
-
-func read(t testing.TB, path string) string {
-	t.Helper()
-	content, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(content)
 }

@@ -99,3 +99,11 @@ func Must(t testing.TB, err error) {
 
 // Clock is how every harness prints a moment, so that their logs can be laid side by side.
 func Clock(at time.Time) string { return at.Format("15:04:05.000") }
+
+// ReadFile returns a file's text, or fails the test.
+func ReadFile(t testing.TB, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	Must(t, err)
+	return string(text)
+}
