@@ -96,10 +96,11 @@ func (b *TopicBuilder) Add(p *Partition) {
 	for _, id := range p.Replicas {
 		words, assignment = append(words, id), mix(assignment, id)
 	}
-	for _, id := range p.ISR {
+	for _, id := range p.ISR { //nolint:staticcheck // as above
 		words = append(words, id)
 	}
-	t.words, t.assignment = append(words, p.Offline...), assignment
+	words = append(words, p.Offline...)
+	t.words, t.assignment = words, assignment
 	t.partitions++
 }
 
