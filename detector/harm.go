@@ -10,8 +10,8 @@ import (
 type harmReport struct {
 	offline, underMinISR, fragile damage
 	topics                        []Harm
-	// laggards are the culprits of harm to a sturdy partition that are in no absence.
-	laggards []BrokerID
+	// lagging are the brokers in that state that harm a partition which is not fragile.
+	lagging []BrokerID
 }
 
 // damage adds up harm of one kind.
@@ -27,7 +27,7 @@ func (d *Detector) weighHarm() {
 		excuse := d.excuse(h)
 		r.list(h, excuse)
 		if excuse == NoExcuse && !h.fragile {
-			r.noteLaggards(d.brokersNamed(h.culprits))
+			r.noteLagging(d.brokersNamed(h.culprits))
 		}
 		switch {
 		case excuse == ExcuseFragile:
@@ -85,10 +85,10 @@ func (m *damage) add(h harmed) {
 	m.culprits = withID(m.culprits, h.culprits...)
 }
 
-func (r *harmReport) noteLaggards(culprits []*broker) {
+func (r *harmReport) noteLagging(culprits []*broker) {
 	for _, b := range culprits {
 		if b.lagging() {
-			r.laggards = withID(r.laggards, b.ID)
+			r.lagging = withID(r.lagging, b.ID)
 		}
 	}
 }

@@ -53,8 +53,8 @@ func (d *Detector) doubt() string {
 		return "acks=all writes to " + names(d.brokersNamed(d.Stuck.Leaders)) + " have been stuck for " + span(d.age(d.Stuck.Since))
 	}
 	// A leader holds writes for replicaLagTime before it drops a follower, so this harm is older than it looks.
-	if len(d.harm.laggards) > 0 {
-		return subject(d.brokersNamed(d.harm.laggards), "has", "have") + " fallen out of ISRs that had no replica to spare"
+	if len(d.harm.lagging) > 0 {
+		return subject(d.brokersNamed(d.harm.lagging), "has", "have") + " fallen out of ISRs that had no replica to spare"
 	}
 	if length := d.HoldUp.Last.Sub(d.HoldUp.Since); length >= longestHoldUp {
 		return "one fault after another has held up writes for " + span(length)
