@@ -37,12 +37,18 @@ type spell struct {
 	// Stopped means that it has stopped answering at some time, or may have.
 	Stopped bool `json:"stopped,omitempty"`
 	Crashed bool `json:"crashed,omitempty"`
+	// AfterSilence means that a suspect answered again and was found drained. If it now
+	// stops, the silence was our own trouble. If it stays, it is back from a crash.
+	AfterSilence bool `json:"after_silence,omitempty"`
 }
 
 // followAbsence is the one transition function.
 func (d *Detector) followAbsence(b *broker) {
 	switch {
 	case b.gone():
+	case b.Hearing.Suspect && b.Listed && b.answers() && d.drained(b):
+		d.depart(b, Orderly)
+		b.Absence.Spell.AfterSilence = true
 	case b.Hearing.Suspect && b.dropped(), b.Hearing.Reprieved && b.deposed() && b.tally.Shared > 0:
 		d.depart(b, Crash)
 	case !b.Listed:
@@ -56,10 +62,10 @@ func (d *Detector) followAbsence(b *broker) {
 		d.noteSpell(b, s)
 		switch {
 		case !b.Listed:
-		case s.Crashed && b.Hearing.Suspect, !s.Unlisted.IsZero(), s.Stopped && b.answers():
+		case s.Crashed && (b.Hearing.Suspect || s.AfterSilence), !s.Unlisted.IsZero(), s.Stopped && b.answers():
 			d.countRestart(b)
 			d.comeBack(b)
-		case b.tally.Shared > 0 || b.tally.Missing+b.tally.Leaderless == 0:
+		case b.rejoined():
 			d.comeBack(b)
 		case b.answers() && d.lasted(s.Start, d.config.UnreachableBudget):
 			d.fallBehind(b)
@@ -81,6 +87,10 @@ func (d *Detector) followAbsence(b *broker) {
 func (b *broker) dropped() bool {
 	rejoining := b.answers() && b.tally.certainlyMissing() > b.Before.Missing
 	return !b.Listed || b.deposed() || b.leftEveryISR() || b.resigned() || rejoining
+}
+
+func (b *broker) rejoined() bool {
+	return b.tally.Shared > 0 || b.tally.Missing+b.tally.Leaderless == 0
 }
 
 // deposed means that it has lost every leadership that another could take.
@@ -142,7 +152,8 @@ func (d *Detector) noteSpell(b *broker, s *spell) {
 	}
 	// A broker that the cluster has expelled goes on answering.
 	expelled := !s.Stopped && !s.Unlisted.IsZero() && b.answers() && d.sent(b).Sub(s.Unlisted) >= crashSilence
-	if !s.Crashed && (expelled || d.observed.MSK.healing()) {
+	stayed := s.AfterSilence && !s.Stopped && s.Unlisted.IsZero() && (b.rejoined() || d.lasted(s.Start, 2*crashSilence))
+	if !s.Crashed && (expelled || stayed || d.observed.MSK.healing()) {
 		d.markCrash(b)
 	}
 	if s.Stopped || s.Crashed {
