@@ -43,6 +43,8 @@ type openWrite struct {
 type commitPlan struct {
 	queries queries
 	leaders map[*endpoint]detector.BrokerID
+	// deferred are open writes that wait for a broker that does not answer. They stay open.
+	deferred map[detector.PartitionID]openWrite
 }
 
 func (c *Collector) watchCommits() {
@@ -69,6 +71,11 @@ func (c *Collector) watchCommits() {
 		return func() {
 			s.record(plan, ends, committed, between)
 			c.noteOffsetAccess(ends)
+			for e, o := range ends {
+				if slices.ContainsFunc(o.answers, func(a offset) bool { return a.offline }) {
+					c.suspectDisks(plan.leaders[e])
+				}
+			}
 		}
 	})
 }
@@ -88,14 +95,18 @@ func (c *Collector) planCommits() commitPlan {
 	}
 	absent := func(id detector.BrokerID) bool { return serving[id] == nil }
 
-	plan := commitPlan{queries{}, map[*endpoint]detector.BrokerID{}}
+	plan := commitPlan{queries{}, map[*endpoint]detector.BrokerID{}, map[detector.PartitionID]openWrite{}}
 	var indexes []int32
 	for _, entry := range c.view.catalog.Entries {
 		indexes = append(s.appendDrawn(indexes[:0], entry.Len(), share), open[entry.Name]...)
 		slices.Sort(indexes)
 		for p := range entry.PartitionsAt(slices.Compact(indexes)) {
-			if len(p.ISR) >= 2 && !absent(p.Leader) && !slices.ContainsFunc(p.ISR, absent) {
-				plan.include(serving[p.Leader], entry.Name, p)
+			switch id := (detector.PartitionID{Topic: entry.Name, Index: p.Index}); {
+			case len(p.ISR) < 2 || p.Leader < 0:
+			case !absent(p.Leader) && !slices.ContainsFunc(p.ISR, absent):
+				plan.include(serving[p.Leader], id, p)
+			case s.open[id] != openWrite{}:
+				plan.deferred[id] = s.open[id]
 			}
 		}
 	}
@@ -114,20 +125,20 @@ func (s *commitState) appendDrawn(indexes []int32, n int, share uint32) []int32 
 	return indexes
 }
 
-func (plan commitPlan) include(leader *endpoint, topic string, p detector.Partition) {
+func (plan commitPlan) include(leader *endpoint, id detector.PartitionID, p detector.Partition) {
 	list := plan.queries[leader]
 	if list == nil {
 		list, plan.leaders[leader] = make([]query, 0, commitSample*5/4), p.Leader
 	}
 	if len(list) < 4*commitSample {
-		plan.queries[leader] = append(list, query{PartitionID: detector.PartitionID{Topic: topic, Index: p.Index}, leaderEpoch: p.LeaderEpoch})
+		plan.queries[leader] = append(list, query{PartitionID: id, leaderEpoch: p.LeaderEpoch})
 	}
 }
 
 func (s *commitState) record(plan commitPlan, ends, committed map[*endpoint]*offsets, now time.Time) {
 	earlier, stuck := s.open, []detector.StuckWrite{}
-	s.open = map[detector.PartitionID]openWrite{}
-	complete := earlier != nil
+	s.open = plan.deferred
+	complete := earlier != nil && len(plan.deferred) == 0
 	for e, list := range plan.queries {
 		for i, q := range list {
 			// Before Kafka 3.7, KRaft leaves a leader in place when its directory fails, and its log is offline.

@@ -1,6 +1,7 @@
 package collector_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -34,13 +35,28 @@ func TestStuckWritesAreSeenBeforeMetadataShowsThem(t *testing.T) {
 	})
 }
 
+func TestAStuckWriteOutlastsABriefSilence(t *testing.T) {
+	inBothModes(t, func(r *rig) {
+		r.Do(func(c *sim.Cluster) { c.Stop(3) })
+		r.rounds(20)
+		r.Do(func(c *sim.Cluster) { c.StallFetcher(2) })
+		r.within(11, "stuck writes", func() bool { return len(r.o.StuckWrites) > 0 })
+		r.Do(func(c *sim.Cluster) { c.CutPath(2) })
+		r.rounds(6, func() { r.must(r.o.StuckWrites == nil, "no sweep that could not ask is given as clean") })
+		r.Do(func(c *sim.Cluster) { c.RestorePath(2) })
+		r.within(10, "a sweep", func() bool { return r.o.StuckWrites != nil })
+		r.must(len(r.o.StuckWrites) > 0 && r.o.StuckWrites[0].Age > 2*poll, "its whole age")
+	})
+}
+
 func TestALeaderWithAFailedDirectoryCommitsNothing(t *testing.T) {
 	spec := sim.Spec{Version: sim.Version{Major: 3, Minor: 6}, Topics: []sim.Topic{{Name: "orders", Assignment: [][]int32{{1, 2, 3}, {2, 1, 3}}}}}
 	simulate(t, spec, func(r *rig) {
 		r.Do(func(c *sim.Cluster) { c.Stop(3) })
-		r.rounds(20)
+		r.rounds(10)
 		r.Do(func(c *sim.Cluster) { c.FailLogDir(2) })
 		r.within(11, "stuck writes", func() bool { return len(r.o.StuckWrites) > 0 })
+		r.must(slices.ContainsFunc(r.o.Disks[1].Dirs, func(d detector.LogDir) bool { return d.Offline }), "the directory, ahead of its turn")
 		stuck := r.nextCommitSweep()
 		r.must(len(stuck) == 1 && stuck[0].Leader == 2 && stuck[0].Age.Round(time.Second) == 2*poll, "the one that it leads")
 

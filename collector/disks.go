@@ -53,6 +53,13 @@ func (c *Collector) readDisks() {
 	}
 }
 
+// suspectDisks has a broker's directories read in the next round.
+func (c *Collector) suspectDisks(id detector.BrokerID) {
+	if d := c.evidence.disks[id]; d != nil {
+		d.last = time.Time{}
+	}
+}
+
 func (c *Collector) readDisk(e *endpoint, d *diskState) {
 	c.run(&d.errand, errandTimeout, func(ctx context.Context) func() {
 		described, err := describeLogDirs(ctx, e.errandLane, []kmsg.DescribeLogDirsRequestTopic{})

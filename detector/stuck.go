@@ -58,12 +58,16 @@ func (d *Detector) noteStuckWrites() {
 	case found.Proven && !d.Flowed.After(d.Stuck.Swept):
 		// A change of leader hides a stuck write from one sweep.
 		d.Flowed = d.Now
-	case d.writesVisiblyAtRisk() || !d.HoldUp.Last.IsZero():
-		// A sweep passes over what waits for a silent broker, so this one shows little.
+	case d.writesVisiblyAtRisk() || !d.HoldUp.Last.IsZero() || slices.ContainsFunc(d.Brokers, d.justLeft):
+		// A sweep passes over what waited for a silent broker or has changed leader, so this one shows little.
 		d.Stuck = nil
 	default:
 		d.Stuck, d.Flowed = nil, d.Now
 	}
+}
+
+func (d *Detector) justLeft(b *broker) bool {
+	return b.gone() && !d.lasted(b.Absence.Spell.Start, relief)
 }
 
 func (d *Detector) justBack(b *broker) bool {

@@ -206,22 +206,28 @@ func (w *standIn) watchCommits() {
 		return
 	}
 	w.commitsAt, w.open = now, map[detector.PartitionID]openWrite{}
-	if earlier != nil {
-		w.last.StuckWrites = []detector.StuckWrite{}
-	}
+	stuck, complete := []detector.StuckWrite{}, earlier != nil
 	for _, t := range w.view.Topics {
 		for index, p := range t.Partitions {
 			id := detector.PartitionID{Topic: t.Name, Index: int32(index)}
 			leader, ok := w.log(p.Leader, id)
 			switch old, open := earlier[id]; {
-			case !ok && !leader.Failed || len(p.ISR) < 2 || slices.ContainsFunc(p.ISR, w.silent):
+			case len(p.ISR) < 2 || p.Leader < 0:
+			case !ok && !leader.Failed || slices.ContainsFunc(p.ISR, w.silent):
+				if open {
+					w.open[id], complete = old, false
+				}
 			case open && old.epoch == p.LeaderEpoch && (leader.Failed || leader.Committed < old.end):
 				w.open[id] = old
-				w.last.StuckWrites = append(w.last.StuckWrites, detector.StuckWrite{Partition: id, Leader: detector.BrokerID(p.Leader), Age: now - old.seen})
+				stuck = append(stuck, detector.StuckWrite{Partition: id, Leader: detector.BrokerID(p.Leader), Age: now - old.seen})
 			case leader.Failed || leader.Committed < leader.End:
 				w.open[id] = openWrite{p.LeaderEpoch, leader.End, now}
+				w.sawOfflineLog = w.sawOfflineLog || leader.Failed
 			}
 		}
+	}
+	if complete || len(stuck) > 0 {
+		w.last.StuckWrites = stuck
 	}
 }
 
@@ -237,16 +243,16 @@ func (w *standIn) anyPartition(test func(sim.PartitionView) bool) bool {
 	return slices.ContainsFunc(w.view.Topics, func(t sim.TopicView) bool { return slices.ContainsFunc(t.Partitions, test) })
 }
 
-// readDisks asks slowly, and at once when a listed broker has offline replicas
-// or a directory that was offline.
+// readDisks asks slowly, and at once when a listed broker has offline replicas,
+// an offline log, or a directory that was offline.
 func (w *standIn) readDisks() {
 	now := w.cluster.Now()
-	suspect := w.anyPartition(func(p sim.PartitionView) bool { return slices.ContainsFunc(p.Offline, w.listed) }) ||
+	suspect := w.sawOfflineLog || w.anyPartition(func(p sim.PartitionView) bool { return slices.ContainsFunc(p.Offline, w.listed) }) ||
 		slices.ContainsFunc(w.last.Disks, func(d detector.Disks) bool { return d.Dirs[1].Offline })
 	if w.last.Disks != nil && !suspect && now-w.disksAt < logDirInterval {
 		return
 	}
-	w.disksAt, w.last.Disks = now, nil
+	w.disksAt, w.last.Disks, w.sawOfflineLog = now, nil, false
 	for _, b := range w.view.Brokers {
 		if w.reach(b.ID) == sim.Answers {
 			dirs := []detector.LogDir{{Path: "/data-0"}, {Path: "/data-1", Offline: w.cluster.LogDirFailed(b.ID)}}

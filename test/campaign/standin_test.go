@@ -24,19 +24,20 @@ type standIn struct {
 
 // process is what a restart of the daemon loses.
 type process struct {
-	last       detector.Observation
-	known      [maxBrokers + 1]bool // its address is
-	probes     [maxBrokers + 1]probe
-	view       *sim.View
-	previous   *sim.View // what the source would have said a round ago
-	polledAt   time.Duration
-	lost       bool // the last poll was
-	hurryUntil time.Duration
-	lagsAt     time.Duration
-	disksAt    time.Duration
-	commitsAt  time.Duration
-	open       map[detector.PartitionID]openWrite // nil before the first sweep
-	lone       map[detector.PartitionID]loneLeader
+	last          detector.Observation
+	known         [maxBrokers + 1]bool // its address is
+	probes        [maxBrokers + 1]probe
+	view          *sim.View
+	previous      *sim.View // what the source would have said a round ago
+	polledAt      time.Duration
+	lost          bool // the last poll was
+	hurryUntil    time.Duration
+	lagsAt        time.Duration
+	disksAt       time.Duration
+	sawOfflineLog bool
+	commitsAt     time.Duration
+	open          map[detector.PartitionID]openWrite // nil before the first sweep
+	lone          map[detector.PartitionID]loneLeader
 }
 
 type probe struct {
