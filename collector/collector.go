@@ -48,7 +48,7 @@ type Collector struct {
 	life   context.Context
 	end    context.CancelFunc
 	jobs   *jobs
-	// shuffle breaks ties between brokers, so that many sidecars spread their load.
+	// shuffle gives an address the same lot each time that it is opened.
 	shuffle maphash.Seed
 
 	endpoints map[string]*endpoint // by address

@@ -38,7 +38,7 @@ func (c *Collector) routeConfigs(sources []source) *endpoint {
 		return nil
 	}
 	// Each process has its own favourite, or many sidecars would take all of one broker's threads.
-	return slices.MinFunc(free, func(a, b source) int { return c.compareAtRandom(a.endpoint, b.endpoint) }).endpoint
+	return slices.MinFunc(free, compareLots).endpoint
 }
 
 // ended lets the next call follow, unless this one may have left a thread waiting.

@@ -2,6 +2,7 @@ package collector
 
 import (
 	"context"
+	"hash/maphash"
 	"net"
 	"slices"
 	"strconv"
@@ -17,6 +18,8 @@ type endpoint struct {
 	close context.CancelFunc
 	// wantedIn is the latest of the collector's syncs that kept it.
 	wantedIn int
+	// lot breaks ties between brokers, so that many sidecars spread their load.
+	lot uint64
 
 	// controlLane is for calls that wait on the controller or on ZooKeeper.
 	probeLane, metadataLane, controlLane, errandLane *lane
@@ -34,7 +37,7 @@ func (c *Collector) newEndpoint(address string) *endpoint {
 	life, end := context.WithCancel(c.life)
 	d := &door{address: address, dialer: c.config.Dialer, life: life, open: &c.jobs.running}
 	return &endpoint{
-		door: d, close: end,
+		door: d, close: end, lot: maphash.String(c.shuffle, address),
 		probeLane: newLane(d), metadataLane: newLane(d), controlLane: newLane(d), errandLane: newLane(d),
 	}
 }

@@ -89,7 +89,7 @@ func earlier(a, b time.Time) time.Time {
 }
 
 func (c *Collector) hasBetterSource(sources []source) bool {
-	if len(sources) == 0 || sources[0].standing > outsider || sources[0].shunned() {
+	if len(sources) == 0 || sources[0].standing > outsider || sources[0].shunned {
 		return false
 	}
 	i := slices.IndexFunc(sources, func(s source) bool { return s.endpoint == c.view.source })

@@ -2,7 +2,6 @@ package collector
 
 import (
 	"cmp"
-	"hash/maphash"
 	"slices"
 	"time"
 
@@ -27,6 +26,7 @@ const (
 type source struct {
 	*endpoint
 	standing standing
+	shunned  bool
 }
 
 // sources returns the endpoints that can speak for the cluster, best first.
@@ -44,7 +44,7 @@ func (c *Collector) sources(preferred *endpoint) []source {
 	}
 	sources := make([]source, len(reachable))
 	for i, e := range reachable {
-		sources[i] = source{e, judge(e)}
+		sources[i] = source{e, judge(e), e.failedLately()}
 		if e.waiting() {
 			sources[i].standing = max(sources[i].standing, unresponsive)
 		}
@@ -52,19 +52,16 @@ func (c *Collector) sources(preferred *endpoint) []source {
 	slices.SortFunc(sources, func(a, b source) int {
 		return cmp.Or(
 			cmp.Compare(a.standing, b.standing),
-			trueFirst(!a.shunned(), !b.shunned()),
+			trueFirst(!a.shunned, !b.shunned),
 			trueFirst(a.endpoint == preferred, b.endpoint == preferred),
 			cmp.Compare(b.last.offset, a.last.offset),
-			c.compareAtRandom(a.endpoint, b.endpoint),
+			compareLots(a, b),
 		)
 	})
 	return sources
 }
 
-// compareAtRandom is an order that is fixed for one collector.
-func (c *Collector) compareAtRandom(a, b *endpoint) int {
-	return cmp.Compare(maphash.String(c.shuffle, a.address), maphash.String(c.shuffle, b.address))
-}
+func compareLots(a, b source) int { return cmp.Compare(a.lot, b.lot) }
 
 func trueFirst(a, b bool) int {
 	switch {
@@ -76,7 +73,7 @@ func trueFirst(a, b bool) int {
 	return 1
 }
 
-func (e *endpoint) shunned() bool { return time.Since(e.failedAt) < shunFor }
+func (e *endpoint) failedLately() bool { return time.Since(e.failedAt) < shunFor }
 
 // reachableInCluster leaves out other clusters' brokers, which may have taken
 // over an address. We follow another cluster only once ours has long been
@@ -148,7 +145,7 @@ func (c *Collector) judgeByController(reachable []*endpoint) func(*endpoint) sta
 		switch {
 		case e.last.intro.Controller != controller || len(brokers) == 0:
 			return stale
-		case slices.ContainsFunc(brokers, isController) && !e.shunned() && !c.isCutOff(e):
+		case slices.ContainsFunc(brokers, isController) && !e.failedLately() && !c.isCutOff(e):
 			return authoritative
 		case c.isListed(e):
 			return current
