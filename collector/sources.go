@@ -44,7 +44,7 @@ func (c *Collector) sources(preferred *endpoint) []source {
 	}
 	sources := make([]source, len(reachable))
 	for i, e := range reachable {
-		sources[i] = source{e, judge(e), e.failedLately()}
+		sources[i] = source{e, judge(e), e.isShunned()}
 		if e.waiting() {
 			sources[i].standing = max(sources[i].standing, unresponsive)
 		}
@@ -73,7 +73,7 @@ func trueFirst(a, b bool) int {
 	return 1
 }
 
-func (e *endpoint) failedLately() bool { return time.Since(e.failedAt) < shunFor }
+func (e *endpoint) isShunned() bool { return time.Since(e.failedAt) < shunFor }
 
 // reachableInCluster leaves out other clusters' brokers, which may have taken
 // over an address. We follow another cluster only once ours has long been
@@ -145,7 +145,7 @@ func (c *Collector) judgeByController(reachable []*endpoint) func(*endpoint) sta
 		switch {
 		case e.last.intro.Controller != controller || len(brokers) == 0:
 			return stale
-		case slices.ContainsFunc(brokers, isController) && !e.failedLately() && !c.isCutOff(e):
+		case slices.ContainsFunc(brokers, isController) && !e.isShunned() && !c.isCutOff(e):
 			return authoritative
 		case c.isListed(e):
 			return current
