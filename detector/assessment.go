@@ -36,6 +36,8 @@ type Assessment struct {
 	// Recovering is never among them.
 	IncidentReasons []Reason `json:"incident_reasons"`
 	Advisories      []Advice `json:"advisories"`
+	// Declarations are those in force, even while blind.
+	Declarations []Declaration `json:"declarations,omitempty"`
 
 	// Blind says why there is no usable Metadata. It is nil when there is.
 	Blind *Trouble `json:"blind,omitempty"`

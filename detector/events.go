@@ -15,12 +15,19 @@ type Event struct {
 	// Operation is the MSK operation that it was part of, if any.
 	Operation string    `json:"operation,omitempty"`
 	Start     time.Time `json:"start"`
+	// IncidentStart is when it first became an incident, if it has.
+	IncidentStart time.Time `json:"incident_start,omitzero"`
 	// Settled is since when the cluster has been whole with nothing wrong.
 	Settled time.Time `json:"settled,omitzero"`
 	End     time.Time `json:"end,omitzero"`
 
 	// Worst is the gravest verdict given, Unknown aside.
 	Worst Verdict `json:"worst_verdict"`
+	// Lead is the gravest of Reasons. It is empty if none has held.
+	Lead Reason `json:"lead_reason,omitempty"`
+	// Voters are the KRaft quorum's, as last known. VotersDown have been down at some time in the event.
+	Voters     []BrokerID `json:"voters,omitempty"`
+	VotersDown []BrokerID `json:"voters_down,omitempty"`
 	// Brokers are those that left, in the order in which they first did.
 	Brokers []EventBroker `json:"brokers"`
 	// The worst harm at any one time, fragile partitions included.
@@ -74,14 +81,15 @@ type EventBroker struct {
 
 // An Entry is one line of a timeline. A change of verdict or reasons sets
 // Verdict, a broker's change of state sets Broker and State, and a new
-// advisory sets Advisory.
+// advisory sets Advisory. A declaration's start, end or expiry sets Declaration.
 type Entry struct {
-	At       time.Time   `json:"at"`
-	Verdict  Verdict     `json:"verdict,omitempty"`
-	Broker   *BrokerID   `json:"broker,omitempty"`
-	State    BrokerState `json:"state,omitempty"`
-	Advisory Advisory    `json:"advisory,omitempty"`
-	Sentence string      `json:"sentence"`
+	At          time.Time       `json:"at"`
+	Verdict     Verdict         `json:"verdict,omitempty"`
+	Broker      *BrokerID       `json:"broker,omitempty"`
+	State       BrokerState     `json:"state,omitempty"`
+	Advisory    Advisory        `json:"advisory,omitempty"`
+	Declaration DeclarationKind `json:"declaration,omitempty"`
+	Sentence    string          `json:"sentence"`
 }
 
 const (

@@ -81,6 +81,8 @@ type Observation struct {
 	// Evidence says which optional kinds of evidence can be had. A kind that
 	// has been neither answered nor refused yet is left out.
 	Evidence []Evidence
+	// Declarations are those in force. One whose End has passed counts for nothing.
+	Declarations []Declaration
 
 	// Lags and Handovers are not carried over: each appears in the one round
 	// in which it was measured. Lags holds a whole sweep or nothing.

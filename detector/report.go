@@ -14,7 +14,7 @@ func report(f *facts, j *judgement, d decision, advised advisories) *Assessment 
 		At: f.at, Verdict: j.verdict, Since: j.since, Summary: j.summary + d.note,
 		Suppress: d.suppress, Veto: d.veto, LingerUntil: d.lingerUntil, Blockers: d.blockers, Escalation: j.escalation,
 		Reasons: j.reasons, Pending: j.pending, IncidentReasons: j.incidentReasons, Advisories: advised.all,
-		Brokers: make([]Broker, len(f.brokers)), Evidence: orEmpty(o.Evidence), MSK: o.MSK,
+		Brokers: make([]Broker, len(f.brokers)), Evidence: orEmpty(o.Evidence), MSK: o.MSK, Declarations: o.Declarations,
 	}
 	if o.Metadata != nil {
 		a.LastSuccess, a.ClusterID = f.wall(f.asked), o.Metadata.ClusterID
