@@ -84,6 +84,9 @@ func (c *Collector) Close() {
 
 // Observe runs one round. Call it once a second. It returns in less than that,
 // except that the first round waits some seconds for a cluster that is slow.
+//
+// A panic on one of the Collector's own goroutines, or in its Dialer, is raised
+// again here, with the first stack. After that the Collector can only be closed.
 func (c *Collector) Observe(ctx context.Context) detector.Observation {
 	if c.observed.IsZero() {
 		c.round(ctx, patient())
@@ -160,6 +163,7 @@ func (c *Collector) round(ctx context.Context, p patience) {
 	}
 	c.syncEndpoints()
 	c.runRequests(ctx, p.after(p.requests))
+	c.jobs.raisePanic()
 }
 
 func (c *Collector) observation() detector.Observation {

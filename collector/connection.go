@@ -3,7 +3,6 @@ package collector
 import (
 	"context"
 	"crypto/x509"
-	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -51,7 +50,7 @@ type dialer struct {
 	address string
 	via     Dialer
 	life    context.Context // its connections close when this ends
-	open    *sync.WaitGroup
+	jobs    *jobs
 	limiter *wire.DialLimiter
 }
 
@@ -74,9 +73,10 @@ func (d *dialer) connect(ctx context.Context) (*connection, error) {
 		return nil, err
 	}
 	life, hangUp := context.WithCancel(d.life)
-	d.open.Add(1)
+	d.jobs.running.Add(1)
 	context.AfterFunc(life, func() {
-		defer d.open.Done()
+		defer d.jobs.running.Done()
+		defer d.jobs.forwardPanic()
 		_ = raw.Close()
 	})
 	conn := &connection{Conn: wire.NewConn(raw), hangUp: hangUp, certificates: certificatesOf(raw)}

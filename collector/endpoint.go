@@ -37,7 +37,7 @@ type endpoint struct {
 
 func (c *Collector) newEndpoint(address string) *endpoint {
 	life, end := context.WithCancel(c.life)
-	d := &dialer{address: address, via: c.config.Dialer, life: life, open: &c.jobs.running, limiter: wire.NewDialLimiter(dialsPerSecond, time.Second)}
+	d := &dialer{address: address, via: c.config.Dialer, life: life, jobs: c.jobs, limiter: wire.NewDialLimiter(dialsPerSecond, time.Second)}
 	return &endpoint{
 		dialer: d, close: end, lot: maphash.String(c.shuffle, address),
 		probeSlot: newSlot(d), metadataSlot: newSlot(d), controlSlot: newSlot(d), groupSlot: newSlot(d), requestSlot: newSlot(d),

@@ -2,6 +2,8 @@ package collector
 
 import (
 	"context"
+	"fmt"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -13,6 +15,7 @@ import (
 type jobs struct {
 	running  sync.WaitGroup // jobs, and open connections
 	finished chan *job
+	panicked chan error // holds the first panic in the background
 	closed   chan struct{}
 	once     sync.Once
 }
@@ -28,13 +31,35 @@ type job struct {
 // work is a job's background half.
 type work func(context.Context) (apply func())
 
-func newJobs() *jobs { return &jobs{finished: make(chan *job), closed: make(chan struct{})} }
+func newJobs() *jobs {
+	return &jobs{finished: make(chan *job), panicked: make(chan error, 1), closed: make(chan struct{})}
+}
+
+// forwardPanic is deferred by every goroutine that the collector starts. It moves
+// a panic to the collector's own, where the caller can recover from it.
+func (js *jobs) forwardPanic() {
+	if value := recover(); value != nil {
+		select {
+		case js.panicked <- fmt.Errorf("%v\n\n%s", value, debug.Stack()):
+		default:
+		}
+	}
+}
+
+func (js *jobs) raisePanic() {
+	select {
+	case err := <-js.panicked:
+		panic(err)
+	default:
+	}
+}
 
 // start runs w. Its result is dropped if parent has ended by then.
 func (js *jobs) start(parent context.Context, timeout time.Duration, w work) *job {
 	ctx, cancel := context.WithTimeout(parent, timeout)
 	j := &job{started: time.Now(), parent: parent, cancel: cancel}
 	js.running.Go(func() {
+		defer js.forwardPanic()
 		j.apply = w(ctx)
 		cancel()
 		select {
@@ -86,6 +111,8 @@ func (js *jobs) await(ctx context.Context, deadline time.Time, condition func() 
 		select {
 		case j := <-js.finished:
 			j.finish()
+		case err := <-js.panicked:
+			panic(err)
 		case <-timer.C:
 			js.applyFinished()
 			return condition()

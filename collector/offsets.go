@@ -121,7 +121,10 @@ func askEach(ctx context.Context, qs queries, read offsetReader) map[*endpoint]*
 	for e, list := range qs {
 		o := newOffsets(list)
 		answers[e] = o
-		asking.Go(func() { o.ask(ctx, e.requestSlot, read) })
+		asking.Go(func() {
+			defer e.jobs.forwardPanic()
+			o.ask(ctx, e.requestSlot, read)
+		})
 	}
 	asking.Wait()
 	return answers
