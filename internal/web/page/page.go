@@ -11,6 +11,7 @@ import (
 	"html/template"
 	"io"
 	"net/http"
+	"sync"
 	"time"
 
 	"rollcall/detector"
@@ -29,6 +30,8 @@ var files embed.FS
 type Source struct {
 	Cluster string
 	Version string
+	// Fleet is a relative link to the page of all clusters, if there is one.
+	Fleet string
 	// Assessment returns the latest, or nil before the first.
 	Assessment func() *detector.Assessment
 	// Events returns the events newest first, the open one included.
@@ -38,25 +41,37 @@ type Source struct {
 	Wiring func() *watch.Status
 }
 
-type handler struct {
-	source    Source
-	templates *template.Template
+// templates are parsed once, however many clusters a daemon holds.
+var templates = sync.OnceValue(Templates)
+
+// Templates returns a new set, for another page to add its own to. "drawings" defines the
+// shapes that "mark" draws for a verdict. The script keeps #page current while its
+// data-rendered changes, shows #lost when it does not, and reads out each new data-announce.
+func Templates() *template.Template {
+	return template.Must(template.New("").Funcs(formats()).ParseFS(files, "templates/*.html"))
 }
+
+// Assets serves /assets/page.css, /assets/page.js and /assets/icon.svg.
+func Assets() http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("GET /assets/{name}", http.FileServerFS(files))
+	return Secured(mux)
+}
+
+type handler struct{ source Source }
 
 // New serves the present at /, one event at /?event=ID, and their assets.
 // Every link is relative, so a proxy may put the page under any prefix.
 func New(source Source) http.Handler {
-	h := &handler{
-		source:    source,
-		templates: template.Must(template.New("").Funcs(formats()).ParseFS(files, "templates/*.html")),
-	}
+	h := &handler{source}
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /{$}", h.servePage)
-	mux.Handle("GET /assets/{name}", http.FileServerFS(files))
-	return secured(mux)
+	mux.Handle("GET /assets/", Assets())
+	return Secured(mux)
 }
 
-func secured(next http.Handler) http.Handler {
+// Secured sets the headers that every page has.
+func Secured(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", contentSecurityPolicy)
 		w.Header().Set("X-Content-Type-Options", "nosniff")
@@ -76,7 +91,7 @@ func (h *handler) servePage(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	var body bytes.Buffer
-	if err := h.templates.ExecuteTemplate(&body, name, v); err != nil {
+	if err := templates().ExecuteTemplate(&body, name, v); err != nil {
 		http.Error(w, "cannot render the status page: "+err.Error(), http.StatusInternalServerError)
 		return
 	}

@@ -22,6 +22,7 @@ const listedEvents = 20
 type view struct {
 	Name    string
 	Version string
+	Fleet   string
 	Now     time.Time
 
 	Headline headline
@@ -51,7 +52,7 @@ type headline struct {
 }
 
 func newView(source Source, now time.Time) *view {
-	v := &view{Name: source.Cluster, Version: source.Version, Now: now, events: source.Events()}
+	v := &view{Name: source.Cluster, Version: source.Version, Fleet: source.Fleet, Now: now, events: source.Events()}
 	v.Wiring, v.alertsOf = source.Wiring(), source.Alerts
 	v.listPast()
 	switch a := source.Assessment(); {
