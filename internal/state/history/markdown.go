@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -12,37 +13,59 @@ import (
 	"rollcall/internal/report"
 )
 
-// Markdown describes an event for a post-mortem. Times are in UTC.
-func Markdown(e *detector.Event) string {
-	var d document
-	fmt.Fprintf(&d, "# Kafka %s, %s\n", text(strings.ReplaceAll(string(e.Kind), "_", " ")), moment(e.Start))
-	d.summary(e)
+// Markdown describes an event for a post-mortem.
+func Markdown(e *detector.Event) string { return markdown("", e, time.Now()) }
+
+// markdown gives times in the zone that the event was recorded in, because its sentences name times in that zone.
+func markdown(cluster string, e *detector.Event, now time.Time) string {
+	d, s := document{zone: e.Start.Location()}, Summarize(e, now)
+	title := strings.ReplaceAll(string(e.Kind), "_", " ")
+	if cluster != "" {
+		title += " on " + cluster
+	}
+	fmt.Fprintf(&d, "# Kafka %s, %s\n", text(title), d.moment(s.Onset))
+	d.summary(cluster, s)
 	d.felt(report.FeltIn(e))
-	d.harm(e)
-	d.brokers(e)
-	d.timeline(e)
+	d.harm(s)
+	d.brokers(s)
+	d.timeline(s)
 	return d.String()
 }
 
-type document struct{ strings.Builder }
+type document struct {
+	strings.Builder
+	zone *time.Location
+}
 
-func (d *document) summary(e *detector.Event) {
+func (d *document) summary(cluster string, s *Summary) {
 	d.WriteString("\n")
-	d.item("Event", text(e.ID))
-	d.item("Cluster id", code(e.ClusterID))
-	d.item("MSK operation", text(e.Operation))
-	d.item("Began", moment(e.Start))
-	if !e.Settled.IsZero() {
-		d.item("Settled", fmt.Sprintf("%s, after %s", moment(e.Settled), span(e.Settled.Sub(e.Start))))
+	d.item("Event", text(s.ID))
+	d.item("Cluster", code(cluster))
+	d.item("Cluster id", code(s.ClusterID))
+	d.item("MSK operation", text(s.Operation))
+	d.item("What happened", s.Cause())
+	if s.Preceded() {
+		d.item("Earlier activity", fmt.Sprintf("from %s, %s before", d.moment(s.Start), span(s.Onset.Sub(s.Start))))
 	}
-	if e.End.IsZero() {
+	d.item("Began", d.moment(s.Onset))
+	if s.IncidentStart.Sub(s.Onset) >= time.Second {
+		d.item("Became an incident", d.after(s.IncidentStart, s.Onset))
+	}
+	if !s.Settled.IsZero() {
+		d.item("Settled", d.after(s.Settled, s.Onset))
+	}
+	if s.End.IsZero() {
 		d.item("Closed", "not yet")
 	} else {
-		d.item("Closed", moment(e.End))
+		d.item("Closed", d.moment(s.End))
 	}
-	d.item("Worst verdict", code(e.Worst))
-	d.item("Reasons", list(e.Reasons))
-	d.item("Advisories", list(e.Advisories))
+	d.item("Worst verdict", code(s.Verdict))
+	d.item("Reasons", list(s.Reasons))
+	d.item("Advisories", list(s.Advisories))
+	if q := s.Quorum(); q.Troubled() {
+		down := cmp.Or(report.IDs(q.Down), "none seen")
+		d.item("Quorum voters down", strings.TrimSpace(fmt.Sprintf("%s, of voters %s. %s", down, report.IDs(q.Voters), q.Note())))
+	}
 }
 
 func (d *document) felt(f report.Felt) {
@@ -57,7 +80,7 @@ func (d *document) felt(f report.Felt) {
 	d.WriteString(strings.Join(f.Notes, " ") + "\n")
 }
 
-func (d *document) harm(e *detector.Event) {
+func (d *document) harm(e *Summary) {
 	d.WriteString("\n## Harm\n\n")
 	d.table("Partitions", "Most at one time")
 	d.row("Under-replicated", strconv.Itoa(e.PeakUnderReplicated))
@@ -69,40 +92,49 @@ func (d *document) harm(e *detector.Event) {
 	case n > 0:
 		fmt.Fprintf(d, "\nTopics harmed: %s.\n", list(e.HarmedTopics))
 	}
+	if e.Blind > 0 {
+		fmt.Fprintf(d, "\nrollcall could not see the cluster for %s. Harm in that time is not counted here.\n", span(e.Blind))
+	}
 }
 
-func (d *document) brokers(e *detector.Event) {
+func (d *document) brokers(s *Summary) {
 	d.WriteString("\n## Brokers\n\n")
-	if len(e.Brokers) == 0 {
+	if len(s.Parts) == 0 {
 		d.WriteString("No broker was seen to leave.\n")
 		return
 	}
-	d.table("Broker", "Rack", "Times down", "Of those, crashes", "Away", "Catching up")
-	for _, b := range e.Brokers {
+	d.table("Broker", "Rack", "Times down", "Of those, crashes", "Away", "Catching up", "Silent")
+	for _, b := range s.Parts {
 		d.row(strconv.Itoa(int(b.ID)), text(b.Rack), strconv.Itoa(b.Restarts), strconv.Itoa(b.Crashes),
-			span(b.Away.Duration()), span(b.CatchingUp.Duration()))
+			span(b.Away.Duration()), span(b.CatchingUp.Duration()), span(b.Silent))
 	}
 }
 
-func (d *document) timeline(e *detector.Event) {
+func (d *document) timeline(s *Summary) {
 	d.WriteString("\n## Timeline\n\n")
-	if e.Omitted > 0 {
-		fmt.Fprintf(d, "Entries left out of the middle of this long event: %d.\n\n", e.Omitted)
+	if s.Omitted > 0 {
+		fmt.Fprintf(d, "Entries left out of the middle of this long event: %d.\n\n", s.Omitted)
 	}
-	d.table("Time (UTC)", "Elapsed", "Change", "What happened")
-	day := e.Start.UTC().Format(time.DateOnly)
-	for _, entry := range e.Timeline {
-		at := entry.At.UTC()
+	onset := s.Onset.In(d.zone)
+	day, zone := onset.Format(time.DateOnly), onset.Format("MST")
+	d.table("Time ("+zone+")", "Elapsed", "Change", "What happened")
+	for _, entry := range s.Entries {
+		at := entry.At
 		clock := at.Format(time.TimeOnly)
 		if date := at.Format(time.DateOnly); date != day {
 			day, clock = date, at.Format(time.DateTime)
 		}
-		d.row(clock, span(at.Sub(e.Start)), subject(entry), text(entry.Sentence))
+		if own := at.Format("MST"); own != zone { // summer time began or ended, or TZ was changed
+			clock += " " + own
+		}
+		d.row(clock, span(at.Sub(onset)), subject(entry), text(entry.Sentence))
 	}
 }
 
 func subject(entry detector.Entry) string {
 	switch {
+	case entry.Declaration != "":
+		return "declaration " + code(entry.Declaration)
 	case entry.Verdict != "":
 		return "verdict " + code(entry.Verdict)
 	case entry.Broker != nil:
@@ -128,7 +160,11 @@ func (d *document) row(cells ...string) {
 	d.WriteString("| " + strings.Join(cells, " | ") + " |\n")
 }
 
-func moment(t time.Time) string { return t.UTC().Format(time.DateTime + " UTC") }
+func (d *document) moment(t time.Time) string { return t.In(d.zone).Format(time.DateTime + " MST") }
+
+func (d *document) after(t, onset time.Time) string {
+	return d.moment(t) + ", after " + span(t.Sub(onset))
+}
 
 func span(d time.Duration) string { return d.Round(time.Second).String() }
 

@@ -1,11 +1,14 @@
 package page
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"rollcall/detector"
+	"rollcall/internal/report"
 	"rollcall/internal/wiring/watch"
 )
 
@@ -29,12 +32,26 @@ func writesAnswer(a *detector.Assessment) answer {
 	switch {
 	case c == nil:
 		return writes.is("Unknown", "rollcall cannot see the cluster", detector.Unknown)
+	case allSilent(a):
+		return writes.is("Unknown", "no broker answers", detector.Unknown)
+	case a.Holds(detector.NoTopics):
+		return writes.is("Unknown", "no topic is visible", detector.Unknown)
 	case !c.WritesSafe && c.Offline+c.UnderMinISR > 0:
 		return writes.is("Failing", refusing(c.Offline+c.UnderMinISR, "partition"), detector.Incident)
 	case !c.WritesSafe:
 		return writes.is("At risk", "a broker that they depend on is silent, cut off, not copying or refusing them", detector.Degraded)
 	case c.FragileDown > 0:
 		return writes.is("Partly failing", refusing(c.FragileDown, "fragile partition"), detector.Degraded)
+	case a.Holds(detector.ISRNotReported):
+		return writes.is("Unknown", "the brokers do not say which replicas are in sync", detector.Unknown)
+	case a.Holds(detector.ConnectionsFailing) || a.Holds(detector.ClientsFailing):
+		return writes.is("At risk", "clients have been failing", detector.Degraded)
+	case a.Holds(detector.NoController) || a.Holds(detector.ZooKeeperUnreachable):
+		return writes.is("At risk", "they go on, but no failed leader can be replaced", detector.Degraded)
+	case len(c.Harmed) > 0:
+		return writes.is("Safe", "except to the ignored or new topics below", detector.Healthy)
+	case c.HiddenTopics > 0:
+		return writes.is("Safe", "leaving out "+count(c.HiddenTopics, "topic")+" that rollcall may not see", detector.Healthy)
 	default:
 		return writes.is("Safe", margin(c.MinISRMargin), detector.Healthy)
 	}
@@ -70,30 +87,33 @@ func pagerAnswer(a *detector.Assessment, now time.Time) answer {
 	}
 }
 
-// brokersAnswer gives the progress of a roll, or else the roll call.
+// brokersAnswer puts in bold the brokers that are not up, so that no count can be taken for an id.
 func brokersAnswer(a *detector.Assessment) answer {
 	brokers := answer{ID: "brokers", Question: "Brokers"}
 	if a.Cluster == nil {
-		return brokers.is("Unknown", "", "")
+		return brokers.is("Unknown", "", detector.Unknown)
 	}
-	up := 0
+	var out []detector.BrokerID
+	var states []detector.BrokerState
 	for _, b := range a.Brokers {
-		if b.State == detector.StateUp {
-			up++
+		if b.State != detector.StateUp {
+			out, states = append(out, b.ID), append(states, b.State)
 		}
 	}
-	rollCall := fmt.Sprintf("%d of %d up", up, len(a.Brokers))
-	if !rolling(a.Event) {
-		return brokers.is(rollCall, "", "")
+	parts := []string{fmt.Sprintf("%d of %d up", len(a.Brokers)-len(out), len(a.Brokers))}
+	if len(out) > 0 && len(out) <= namedBrokers && len(out) < len(a.Brokers) {
+		state := "not up"
+		if len(slices.Compact(states)) == 1 {
+			state = words(string(states[0]))
+		}
+		parts = slices.Insert(parts, 0, capital(report.Brokers(out))+" "+state)
 	}
-	brokers.Question = "Roll"
-	if a.Event.Operation != "" {
-		brokers.Question = a.Event.Operation
+	if rolling(a.Event) {
+		brokers.Question = capital(cmp.Or(operation(a.Event.Operation), "roll"))
+		done := slices.DeleteFunc(slices.Clone(a.Event.Brokers), func(b detector.EventBroker) bool { return slices.Contains(out, b.ID) })
+		parts = append(parts, fmt.Sprintf("%d of %d restarted", len(done), len(a.Brokers)))
 	}
-	if up == len(a.Brokers) {
-		return brokers.is(fmt.Sprintf("%d of %d restarted", len(a.Event.Brokers), len(a.Brokers)), rollCall, "")
-	}
-	return brokers.is(fmt.Sprintf("Broker %d of %d", len(a.Event.Brokers), len(a.Brokers)), rollCall, "")
+	return brokers.is(parts[0], strings.Join(parts[1:], ", "), "")
 }
 
 func rolling(e *detector.Event) bool {
@@ -102,14 +122,22 @@ func rolling(e *detector.Event) bool {
 }
 
 // suppressionAnswer says that alerts are held only on Alertmanager's word.
-func suppressionAnswer(a *detector.Assessment, wiring *watch.Status) answer {
+func suppressionAnswer(a *detector.Assessment, wiring *watch.Status, now time.Time) answer {
 	alerts, while := answer{ID: "suppression", Question: "Restart alerts"}, "while the restart stays sound"
 	if !a.LingerUntil.IsZero() {
-		while = "until " + clock(a.LingerUntil) + ", while they clear"
+		while = "until " + when(a.LingerUntil, now) + ", while they clear"
 	}
-	switch {
+	switch off := suppressionOffUntil(a); {
+	case !off.IsZero():
+		return alerts.is("Let through", "suppression is switched off until "+when(off, now), detector.Degraded)
+	case a.Verdict == detector.Incident:
+		return alerts.is("Let through", "nothing is held back in an incident", "")
+	case !a.Suppress && len(a.Blockers) > 0:
+		return alerts.is("Let through", blocks(a.Blockers[0]), "")
+	case !a.Suppress && a.Verdict == detector.Healthy:
+		return alerts.is("Let through", "there is no restart to explain them", "")
 	case !a.Suppress:
-		return alerts.is("Let through", "", "")
+		return alerts.is("Let through", "nothing shows that this is a sound restart", "")
 	case wiring == nil:
 		return alerts.is("May be held", while, "")
 	case len(wiring.Held) > 0:
@@ -121,4 +149,14 @@ func suppressionAnswer(a *detector.Assessment, wiring *watch.Status) answer {
 	default:
 		return alerts.is("May be held", "Alertmanager holds none now", "")
 	}
+}
+
+// suppressionOffUntil is zero unless an operator has switched suppression off.
+func suppressionOffUntil(a *detector.Assessment) (end time.Time) {
+	for _, d := range a.Declarations {
+		if d.Kind == detector.SuppressOff {
+			end = later(end, d.End)
+		}
+	}
+	return end
 }

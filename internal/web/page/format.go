@@ -10,19 +10,24 @@ import (
 
 	"rollcall/detector"
 	"rollcall/internal/report"
+	"rollcall/internal/state/history"
 )
 
 func formats() template.FuncMap {
 	return template.FuncMap{
-		"capital":     capital[detector.EventKind],
+		"blocks":      blocks,
+		"brokers":     someBrokers,
+		"capital":     capital[string],
 		"clock":       clock,
 		"count":       count,
 		"date":        func(t time.Time) string { return t.Local().Format("Mon 2 Jan 2006, 15:04") },
 		"diskFree":    diskFree,
 		"felt":        report.FeltIn,
 		"firstExpiry": firstExpiry,
-		"troubles":    report.ClientTroubles,
+		"harm":        harm,
+		"ids":         report.IDs,
 		"lasted":      lasted,
+		"operation":   operation,
 		"number":      func(n int) string { return number(int64(n)) },
 		"offsets":     number,
 		"seconds":     func(s detector.Seconds) string { return span(s.Duration()) },
@@ -34,6 +39,16 @@ func formats() template.FuncMap {
 
 // clock uses the daemon's time zone, as the detector's sentences do.
 func clock(t time.Time) string { return t.Local().Format(time.TimeOnly) }
+
+// when is clock, with the date unless that is today's.
+func when(t, now time.Time) string {
+	if t.Local().Format(time.DateOnly) == now.Local().Format(time.DateOnly) {
+		return clock(t)
+	}
+	return t.Local().Format(dayAndTime)
+}
+
+const dayAndTime = "2 Jan " + time.TimeOnly
 
 // span gives a length of time in its two largest units.
 func span(d time.Duration) string {
@@ -50,8 +65,64 @@ func span(d time.Duration) string {
 	}
 }
 
-// lasted is how long an event took, without its linger.
-func lasted(e *detector.Event) string { return span(cmp.Or(e.Settled, e.End).Sub(e.Start)) }
+// lasted is how long an event took from its onset, without its linger.
+func lasted(s *history.Summary, now time.Time) string {
+	return span(cmp.Or(s.Settled, s.End, now).Sub(s.Onset))
+}
+
+// harm gives the worst of an event. It says "none" only if rollcall saw all of it.
+func harm(s *history.Summary) string {
+	switch {
+	case s.PeakOffline > 0:
+		return count(s.PeakOffline, "partition") + " offline"
+	case s.PeakUnderMinISR > 0:
+		return number(int64(s.PeakUnderMinISR)) + " under min ISR"
+	case s.Felt.WithoutWrites > 0:
+		return span(s.Felt.WithoutWrites.Duration()) + " without writes"
+	case s.Blind > 0:
+		return "not known: blind for " + span(s.Blind)
+	case s.Silence() >= time.Second:
+		return "a broker silent for " + span(s.Silence())
+	case s.Felt.WithoutReads > 0:
+		return span(s.Felt.WithoutReads.Duration()) + " without reads"
+	case s.Felt.WithoutCommits > 0:
+		return span(s.Felt.WithoutCommits.Duration()) + " without commits"
+	case s.Verdict == detector.Incident:
+		return "no partition was seen to stop"
+	default:
+		return "none"
+	}
+}
+
+// namedBrokers is how many ids a glance takes in.
+const namedBrokers = 4
+
+// someBrokers gives "broker 2", "brokers 1, 3" or "12 brokers".
+func someBrokers(ids []detector.BrokerID) string {
+	switch {
+	case len(ids) == 0:
+		return ""
+	case len(ids) > namedBrokers:
+		return count(len(ids), "broker")
+	default:
+		return report.Brokers(ids)
+	}
+}
+
+// operation spells one of MSK's, such as SECURITY_PATCHING, as words.
+func operation(name string) string { return strings.ToLower(words(name)) }
+
+// blocks says why a blocker ends suppression.
+func blocks(b detector.Blocker) string {
+	return cmp.Or(map[detector.Blocker]string{
+		detector.SuppressLimit:   "the cluster has not been whole for longer than the suppress limit",
+		detector.BrokerSilent:    "a broker has been out of touch for too long",
+		detector.WritesStuck:     "acks=all writes are stuck",
+		detector.LagWithoutSpare: "a broker fell out of ISRs that had no replica to spare",
+		detector.WritesDelayed:   "one fault after another has held up writes",
+		detector.ClientsWaiting:  "clients have been kept waiting for too long",
+	}[b], words(string(b)))
+}
 
 func number(n int64) string {
 	digits := strconv.FormatInt(n, 10)

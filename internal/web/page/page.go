@@ -17,6 +17,7 @@ import (
 	"rollcall/detector"
 	"rollcall/internal/report"
 	"rollcall/internal/state/history"
+	"rollcall/internal/state/store"
 	"rollcall/internal/wiring/watch"
 )
 
@@ -39,6 +40,12 @@ type Source struct {
 	// Alerts returns nil for an event in which Alertmanager was not asked, and Wiring while nothing checks it.
 	Alerts func(*detector.Event) *history.Alerts
 	Wiring func() *watch.Status
+
+	// The rest may be nil.
+
+	StateProblems func() []store.Problem
+	// MSKProblem says why the MSK API cannot be read, and is empty while it can.
+	MSKProblem func() string
 }
 
 // templates are parsed once, however many clusters a daemon holds.
@@ -60,8 +67,9 @@ func Assets() http.Handler {
 
 type handler struct{ source Source }
 
-// New serves the present at /, one event at /?event=ID, and their assets.
-// Every link is relative, so a proxy may put the page under any prefix.
+// New serves the present at /, one event at /?event=ID, whether a broker may be
+// restarted at /?broker=ID, and their assets. Every link is relative, so a proxy
+// may put the page under any prefix.
 func New(source Source) http.Handler {
 	h := &handler{source}
 	mux := http.NewServeMux()
@@ -83,12 +91,12 @@ func Secured(next http.Handler) http.Handler {
 
 func (h *handler) servePage(w http.ResponseWriter, r *http.Request) {
 	v := newView(h.source, time.Now())
-	name, status := "status", http.StatusOK
-	if id := r.URL.Query().Get("event"); id != "" {
-		name = "event"
-		if !v.focus(id) {
-			status = http.StatusNotFound
-		}
+	name, found := "status", true
+	switch query := r.URL.Query(); {
+	case query.Get("event") != "":
+		name, found = "event", v.findEvent(query.Get("event"))
+	case query.Has("broker"):
+		name, found = "broker", v.findBroker(query.Get("broker"))
 	}
 	var body bytes.Buffer
 	if err := templates().ExecuteTemplate(&body, name, v); err != nil {
@@ -96,7 +104,9 @@ func (h *handler) servePage(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	w.WriteHeader(status)
+	if !found {
+		w.WriteHeader(http.StatusNotFound)
+	}
 	// Templates escape markup, and leave the characters that hide or reorder text.
 	_, _ = io.WriteString(w, report.Lines(body.String())) // the reader has gone
 }

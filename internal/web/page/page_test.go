@@ -115,7 +115,7 @@ func TestThePageTellsOfARollThatGoesWrong(t *testing.T) {
 
 		s.Stop(2)
 		s.pass(61)
-		s.want(t, "/", http.StatusOK, "Nobody needs to wake up.", "Broker 2 (az-a) is restarting", "In 19m 00s", "Broker 1 of 3", "May be held", "The canary was off")
+		s.want(t, "/", http.StatusOK, "Nobody needs to wake up.", "Broker 2 (az-a) is restarting", "In 19m 00s", "Broker 2 away", "May be held", "The canary was off")
 
 		s.Stop(3)
 		s.pass(2)

@@ -1,12 +1,13 @@
 package page
 
 import (
-	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"rollcall/detector"
+	"rollcall/internal/report"
 	"rollcall/internal/state/history"
 	"rollcall/internal/wiring/watch"
 )
@@ -20,44 +21,42 @@ const listedEvents = 20
 
 // A view is everything that the templates show.
 type view struct {
-	Name    string
-	Version string
-	Fleet   string
-	Now     time.Time
+	Name, Version, Fleet string
+	Now                  time.Time
 
 	Headline headline
+	Warnings []warning
 	// Present is nil when there is no assessment fresh enough to show.
 	Present *detector.Assessment
 	Answers []answer
 	// Story is the open event, or the one that was asked for.
 	Story *story
-	// Past holds the latest events that have ended; Unlisted counts the rest.
-	Past     []*detector.Event
+	// Restart is the answer about the broker that was asked for.
+	Restart *restart
+	// Events holds the latest, the open one included; Unlisted counts the rest.
+	Events   []*history.Summary
 	Unlisted int
 
 	// Wiring is nil unless it is checked.
 	Wiring *watch.Status
 
-	events   []*detector.Event
-	alertsOf func(*detector.Event) *history.Alerts
-}
-
-// A headline is the first thing that a reader sees.
-type headline struct {
-	Verdict detector.Verdict
-	Word    string
-	// Advice answers "should someone wake up?".
-	Advice   string
-	Sentence string
+	source Source
+	events []*detector.Event
 }
 
 func newView(source Source, now time.Time) *view {
-	v := &view{Name: source.Cluster, Version: source.Version, Fleet: source.Fleet, Now: now, events: source.Events()}
-	v.Wiring, v.alertsOf = source.Wiring(), source.Alerts
-	v.listPast()
+	v := &view{
+		Name: source.Cluster, Version: source.Version, Fleet: source.Fleet, Now: now,
+		Wiring: source.Wiring(), source: source, events: source.Events(),
+	}
+	v.warn()
+	for _, e := range v.events[:min(len(v.events), listedEvents)] {
+		v.Events = append(v.Events, history.Summarize(e, now))
+	}
+	v.Unlisted = len(v.events) - len(v.Events)
 	switch a := source.Assessment(); {
 	case a == nil:
-		v.Headline = headline{detector.Unknown, "Starting", "No verdict yet.", "rollcall is taking its first look at the cluster."}
+		v.Headline = startingHeadline
 	case now.Sub(a.At) > stuckAfter:
 		v.Headline = stuckHeadline(a, now)
 	default:
@@ -68,79 +67,86 @@ func newView(source Source, now time.Time) *view {
 
 func (v *view) show(a *detector.Assessment) {
 	v.Present = a
-	v.Headline = headline{a.Verdict, capital(a.Verdict), advice(a), a.Summary}
-	v.Answers = []answer{writesAnswer(a), pagerAnswer(a, v.Now), brokersAnswer(a), suppressionAnswer(a, v.Wiring)}
+	v.Headline = newHeadline(a, len(v.Warnings) > 0)
+	v.Answers = []answer{writesAnswer(a), pagerAnswer(a, v.Now), brokersAnswer(a), suppressionAnswer(a, v.Wiring, v.Now)}
 	if a.Event != nil {
-		v.Story = newStory(a.Event, a)
+		v.Story = newStory(a.Event, a, v.Now)
 	}
 }
 
-func (v *view) listPast() {
-	ended := slices.DeleteFunc(slices.Clone(v.events), func(e *detector.Event) bool { return e.End.IsZero() })
-	v.Past = ended[:min(len(ended), listedEvents)]
-	v.Unlisted = len(ended) - len(v.Past)
-}
-
-// focus makes the event with that id the story, and reports whether there is one.
-func (v *view) focus(id string) bool {
+// findEvent makes the event with that id the story, and reports whether there is one.
+func (v *view) findEvent(id string) bool {
 	if v.Story != nil && v.Story.ID == id {
 		return true
 	}
 	v.Story = nil
 	if i := slices.IndexFunc(v.events, func(e *detector.Event) bool { return e.ID == id }); i >= 0 {
-		v.Story = newStory(v.events[i], nil)
+		v.Story = newStory(v.events[i], nil, v.Now)
 	}
 	return v.Story != nil
 }
 
-// Reasons leaves out the one whose sentence begins the headline.
+// A restart is whether one broker may be restarted, by the latest assessment.
+type restart struct {
+	Broker detector.BrokerID
+	detector.Clearance
+}
+
+// findBroker asks about the broker with that id, and reports whether it is an id.
+func (v *view) findBroker(id string) bool {
+	n, err := strconv.ParseInt(id, 10, 32)
+	if err != nil || n < 0 {
+		return false
+	}
+	v.Restart = &restart{Broker: detector.BrokerID(n)}
+	v.Restart.Clearance = detector.Clearance{Answer: detector.CannotTell, Obstacles: []detector.Obstacle{{Sentence: v.Headline.Sentence}}}
+	if v.Present != nil {
+		v.Restart.Clearance = v.Present.Check(v.Restart.Broker, false)
+	}
+	return true
+}
+
+// Tone borrows a verdict's colour and shape.
+func (r *restart) Tone() detector.Verdict {
+	return map[detector.Answer]detector.Verdict{detector.Yes: detector.Healthy, detector.No: detector.Degraded, detector.CannotTell: detector.Unknown}[r.Answer]
+}
+
+// Reasons leaves out the one whose sentence is in the headline.
 func (v *view) Reasons() []detector.Finding {
 	return slices.DeleteFunc(slices.Clone(v.Present.Reasons), func(f detector.Finding) bool {
 		return strings.HasPrefix(v.Headline.Sentence, f.Sentence)
 	})
 }
 
+// ClientTroubles does not count it against the canary that a broker which is not up leads nothing.
+func (v *view) ClientTroubles() []string {
+	if v.Present.Cluster == nil {
+		return nil
+	}
+	c := *v.Present.Cluster
+	c.CanaryUncovered = slices.DeleteFunc(slices.Clone(c.CanaryUncovered), func(id detector.BrokerID) bool {
+		return slices.ContainsFunc(v.Present.Brokers, func(b detector.Broker) bool { return b.ID == id && b.State != detector.StateUp })
+	})
+	return report.ClientTroubles(&c)
+}
+
+// Quorum is the voters as they are now.
+func (v *view) Quorum() history.Quorum {
+	a := v.Present
+	if a.Cluster == nil {
+		return history.Quorum{}
+	}
+	pending := slices.ContainsFunc(a.Pending, func(f detector.Finding) bool { return f.Reason == detector.NoController })
+	return history.Quorum{Voters: a.Cluster.Voters, Down: a.Cluster.VotersDown, Lost: pending || a.Holds(detector.NoController)}
+}
+
 // Alerts are the story's, if Alertmanager was asked.
-func (v *view) Alerts() *history.Alerts { return v.alertsOf(v.Story.Event) }
+func (v *view) Alerts() *history.Alerts { return v.source.Alerts(v.Story.Event) }
 
 // MissingEvidence lists what the cluster refuses, or does not offer.
 func (v *view) MissingEvidence() []detector.Evidence {
 	return slices.DeleteFunc(slices.Clone(v.Present.Evidence), func(e detector.Evidence) bool { return e.Available })
 }
 
-func stuckHeadline(last *detector.Assessment, now time.Time) headline {
-	return headline{
-		Verdict: detector.Unknown,
-		Word:    "Stuck",
-		Advice:  "Check the cluster some other way, and restart rollcall.",
-		Sentence: fmt.Sprintf("rollcall has made no assessment for %s. Its last verdict, at %s, was %s.",
-			span(now.Sub(last.At)), clock(last.At), last.Verdict),
-	}
-}
-
-func advice(a *detector.Assessment) string {
-	switch a.Verdict {
-	case detector.Incident:
-		return "Someone should wake up."
-	case detector.Unknown:
-		return "rollcall cannot tell."
-	case detector.Healthy, detector.Maintenance, detector.Degraded:
-	}
-	switch {
-	case a.Cluster != nil && a.Cluster.FragileDown > 0:
-		return "A restart, but it has taken fragile topics down."
-	case a.Verdict == detector.Degraded:
-		return "Worth a look, not yet a page."
-	case doubtful(a):
-		return "Something may be wrong: confirming."
-	case a.Verdict == detector.Maintenance:
-		return "A restart. Nobody needs to wake up."
-	default:
-		return "Nothing to do."
-	}
-}
-
-// doubtful reports signs of harm that have yet to change the verdict.
-func doubtful(a *detector.Assessment) bool {
-	return len(a.Pending) > 0 || a.Cluster != nil && (!a.Cluster.WritesSafe || len(a.Cluster.CommitsFailing) > 0)
-}
+// When gives a time, with its date unless that is today's.
+func (v *view) When(t time.Time) string { return when(t, v.Now) }

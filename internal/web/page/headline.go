@@ -1,0 +1,91 @@
+package page
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"rollcall/detector"
+)
+
+// A headline is the first thing that a reader sees.
+type headline struct {
+	// Tone is the verdict, unless there are signs that it will not stand.
+	Tone detector.Verdict
+	Word string
+	// Advice answers "should someone wake up?".
+	Advice   string
+	Sentence string
+	// Action is what to do first in an incident.
+	Action string
+}
+
+var startingHeadline = headline{Tone: detector.Unknown, Word: "Starting", Advice: "No verdict yet.", Sentence: "rollcall is taking its first look at the cluster."}
+
+func stuckHeadline(last *detector.Assessment, now time.Time) headline {
+	return headline{
+		Tone:   detector.Unknown,
+		Word:   "Stuck",
+		Advice: "Check the cluster some other way, and restart rollcall.",
+		Sentence: fmt.Sprintf("rollcall has made no assessment for %s. Its last verdict, at %s, was %s.",
+			span(now.Sub(last.At)), when(last.At, now), last.Verdict),
+	}
+}
+
+// newHeadline does not reassure while the verdict waits for confirmation of bad news.
+func newHeadline(a *detector.Assessment, warned bool) headline {
+	h := headline{Tone: a.Verdict, Word: capital(a.Verdict), Sentence: a.Summary}
+	switch {
+	case a.Verdict == detector.Incident:
+		h.Advice, h.Action = "Someone should wake up.", a.Reasons[0].Reason.Action()
+	case allSilent(a):
+		h.Tone, h.Word, h.Advice = detector.Unknown, "No broker answers", "This may be a total outage."
+	case a.Verdict == detector.Unknown:
+		h.Advice = "rollcall cannot tell."
+	case a.Cluster != nil && a.Cluster.FragileDown > 0:
+		h.Advice = "A restart, but it has taken fragile topics down."
+	case a.Verdict == detector.Degraded:
+		h.Advice = "Worth a look, not yet a page."
+	case doubtful(a):
+		h.Advice = "Something may be wrong: confirming."
+		if a.Verdict == detector.Healthy {
+			h.Tone, h.Word = detector.Degraded, "In doubt"
+		}
+	case a.Verdict == detector.Maintenance && !a.Suppress:
+		h.Advice = "A restart, but its alerts are let through."
+	case a.Verdict == detector.Maintenance:
+		h.Advice = "A restart. Nobody needs to wake up."
+	default:
+		h.Advice = adviceInHealth(a, warned)
+	}
+	return h
+}
+
+func adviceInHealth(a *detector.Assessment, warned bool) string {
+	switch {
+	case a.MSK != nil && a.MSK.RestartsBrokers:
+		return "MSK's " + operation(a.MSK.Operation) + " goes on: expect more restarts."
+	case a.MSK != nil && a.MSK.State == "HEALING":
+		return "MSK is healing the cluster: a broker may be replaced."
+	case len(a.Advisories) > 0:
+		return "No page, but there is a risk."
+	case warned:
+		return "Kafka is well, but rollcall needs attention."
+	default:
+		return "Nothing to do."
+	}
+}
+
+// doubtful reports signs of harm that have yet to change the verdict.
+func doubtful(a *detector.Assessment) bool {
+	return len(a.Pending) > 0 || slices.ContainsFunc(a.Brokers, isSilent) ||
+		a.Cluster != nil && (!a.Cluster.WritesSafe || len(a.Cluster.CommitsFailing) > 0)
+}
+
+func isSilent(b detector.Broker) bool { return b.State == detector.StateSilent }
+
+// allSilent reports that every broker is away or silent, while the last Metadata is still in use.
+func allSilent(a *detector.Assessment) bool {
+	return slices.ContainsFunc(a.Brokers, isSilent) &&
+		!slices.ContainsFunc(a.Brokers, func(b detector.Broker) bool { return !isSilent(b) && b.State != detector.StateAway })
+}

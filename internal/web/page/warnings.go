@@ -1,0 +1,34 @@
+package page
+
+// A warning is something wrong with rollcall or its surroundings, and not with Kafka.
+type warning struct {
+	Subject, Detail string
+	// Name is the one that the log and the metrics use.
+	Name string
+	Fix  string
+}
+
+func (v *view) warn() {
+	for _, p := range ask(v.source.StateProblems) {
+		v.Warnings = append(v.Warnings, warning{Subject: "State directory", Detail: p.Detail, Name: string(p.Kind)})
+	}
+	if problem := ask(v.source.MSKProblem); problem != "" {
+		v.Warnings = append(v.Warnings, warning{
+			Subject: "The MSK API cannot be read", Detail: problem,
+			Fix: "Verdicts go on without it, but rollcall cannot tell MSK's patching or healing from any other restart.",
+		})
+	}
+	if v.Wiring != nil {
+		for _, p := range v.Wiring.Problems {
+			v.Warnings = append(v.Warnings, warning{Subject: "Alert wiring", Detail: p.Detail, Name: string(p.Problem), Fix: p.Fix})
+		}
+	}
+}
+
+// ask gives the zero value for what a source leaves out.
+func ask[T any](optional func() T) (value T) {
+	if optional != nil {
+		value = optional()
+	}
+	return value
+}
