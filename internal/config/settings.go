@@ -22,7 +22,11 @@ type Setting struct {
 	// Default is empty where there is none.
 	Default string
 	Help    string
+	// Process marks a setting of the whole daemon, which a clusters file cannot give. Its tag is scope:"process".
+	Process bool
 
+	// plural marks a list or a map.
+	plural   bool
 	min, max string
 	// verbatim marks a secret, in which spaces and quotes count.
 	verbatim bool
@@ -38,6 +42,7 @@ func settingsOf(group reflect.Value) []Setting {
 			settings = append(settings, Setting{
 				Name: name, Default: formatDefault(value), Help: field.Tag.Get("help"),
 				min: field.Tag.Get("min"), max: field.Tag.Get("max"), verbatim: field.Tag.Get("verbatim") == "true",
+				Process: field.Tag.Get("scope") == "process", plural: value.Kind() == reflect.Slice || value.Kind() == reflect.Map,
 			})
 		} else if field.IsExported() && value.Kind() == reflect.Struct {
 			settings = append(settings, settingsOf(value)...)

@@ -1,0 +1,139 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A layer is the settings of the environment, of a file's defaults or of one
+// cluster, by variable. An empty value turns off what a lower layer has set.
+type layer struct {
+	values map[string]string
+	// unlabelled names the labels of lower layers that it turns off.
+	unlabelled []string
+}
+
+// identity is never inherited: a cluster that forgot its brokers would report on another's health.
+var identity = []string{nameVariable, "ROLLCALL_BROKERS", "ROLLCALL_MSK_CLUSTER_ARN"}
+
+// inherited returns what the environment gives to every cluster.
+func inherited(environ map[string]string) (l layer, warnings []string) {
+	l.values = map[string]string{"HOME": environ["HOME"]}
+	for _, s := range Settings() {
+		switch value := environ[s.Name]; {
+		case strings.TrimSpace(value) == "" || s.Name == "ROLLCALL_CLUSTERS_FILE":
+		case slices.Contains(identity, s.Name):
+			warnings = append(warnings, s.Name+" is ignored, since ROLLCALL_CLUSTERS_FILE is set")
+		default:
+			l.values[s.Name] = value
+		}
+	}
+	return l, warnings
+}
+
+// A displacement keeps a login whole: where a layer has a setting of its own,
+// those of lower layers that belong to another login are dropped. Both
+// patterns are of variables without their prefix; own is matched with its value.
+type displacement struct{ own, dropped *regexp.Regexp }
+
+func displaces(own, dropped string) displacement {
+	return displacement{regexp.MustCompile("(?i)^" + prefix + "(" + own + ")"), regexp.MustCompile("^" + prefix + "(" + dropped + ")")}
+}
+
+var displacements = []displacement{
+	// Variables override a properties file, so inherited ones would replace its login.
+	displaces(`CLIENT_PROPERTIES=.`, `TLS|SASL_|OAUTH_|KERBEROS_`),
+	displaces(`TLS=(f|n|off|dis|0)`, `TLS_`),
+	displaces(`TLS_CERT_FILE=`, `TLS_KEY_`),
+	displaces(`SASL_MECHANISM=$`, `SASL_|OAUTH_|KERBEROS_`),
+	displaces(`SASL_MECHANISM=(PLAIN|SCRAM)|SASL_(USERNAME|PASSWORD\w*)=.`, `OAUTH_|KERBEROS_`),
+	displaces(`SASL_MECHANISM=OAUTH|OAUTH_\w+=.`, `SASL_|KERBEROS_`),
+	displaces(`SASL_MECHANISM=(GSSAPI|KERBEROS)|KERBEROS_\w+=.`, `SASL_|OAUTH_`),
+	displaces(`SASL_MECHANISM=AWS`, `SASL_|OAUTH_|KERBEROS_`),
+	displaces(`SASL_USERNAME=`, `SASL_PASSWORD`),
+	displaces(`OAUTH_(CLIENT_ID|TOKEN_URL)=`, `OAUTH_(CLIENT_SECRET|TOKEN_FILE)`),
+	displaces(`OAUTH_TOKEN_FILE=.`, `OAUTH_(CLIENT_|TOKEN_URL)`),
+}
+
+// under returns this layer with another over it.
+func (l layer) under(top layer) layer {
+	values := maps.Clone(l.values)
+	for name, value := range top.values {
+		// A secret and its file are one setting.
+		delete(values, name+"_FILE")
+		delete(values, strings.TrimSuffix(name, "_FILE"))
+		for _, d := range displacements {
+			if d.own.MatchString(name + "=" + value) {
+				maps.DeleteFunc(values, func(lower, _ string) bool { return d.dropped.MatchString(lower) })
+			}
+		}
+	}
+	maps.Copy(values, top.values)
+	if own, set := top.values[labelsVariable]; !set || own != "" {
+		values[labelsVariable] = mergeLabels(l.values[labelsVariable], own, top.unlabelled)
+	}
+	maps.DeleteFunc(values, func(_, value string) bool { return value == "" })
+	return layer{values: values}
+}
+
+func (l layer) cluster() (Cluster, error) {
+	cfg, err := Load(l.values)
+	if err != nil {
+		return Cluster{}, errors.New(inKeys(withoutValue(err.Error())))
+	}
+	c := Cluster{cfg, l.values}
+	if l.values[nameVariable] == "" && cfg.MSK.ClusterARN == "" {
+		return c, errors.New("name: every cluster needs one")
+	}
+	if err := checkName(c.Name()); err != nil {
+		return c, fmt.Errorf("name: %w", err)
+	}
+	if len(cfg.Brokers) == 0 && cmp.Or(string(cfg.MSK.ClusterARN), cfg.Security.ClientProperties) == "" {
+		return c, fmt.Errorf("brokers: cluster %s needs them, or else msk_cluster_arn or client_properties", c.Name())
+	}
+	if (cfg.PrometheusURL == "") != (cfg.AlertmanagerURL == "") {
+		return c, fmt.Errorf("prometheus_url and alertmanager_url: cluster %s has one, and needs both or neither", c.Name())
+	}
+	return c, nil
+}
+
+var safeName = regexp.MustCompile(`^[A-Za-z0-9_][\w.-]*$`)
+
+// checkName allows what is the same in a URL, a directory's name and a shell.
+func checkName(name string) error {
+	if !safeName.MatchString(name) || len(name) > maxClusterName {
+		return fmt.Errorf("takes up to %d letters, digits, dots, dashes and underscores, and no dot or dash first", maxClusterName)
+	}
+	return nil
+}
+
+// splitUnset takes the labels that have no value out of a list.
+func splitUnset(list string) (rest string, unset []string) {
+	kept := slices.DeleteFunc(strings.Split(list, ","), func(label string) bool {
+		name, isUnset := strings.CutSuffix(strings.TrimSpace(label), "=")
+		if isUnset = isUnset && !strings.Contains(name, "="); isUnset {
+			unset = append(unset, name)
+		}
+		return isUnset
+	})
+	return strings.Join(kept, ","), unset
+}
+
+func mergeLabels(lower, own string, unset []string) string {
+	labels := map[string]string{}
+	for label := range strings.SplitSeq(unquote(lower)+","+own, ",") {
+		if name, value, ok := strings.Cut(label, "="); ok && !slices.Contains(unset, strings.TrimSpace(name)) {
+			labels[strings.TrimSpace(name)] = value
+		}
+	}
+	var list []string
+	for _, name := range slices.Sorted(maps.Keys(labels)) {
+		list = append(list, name+"="+labels[name])
+	}
+	return strings.Join(list, ",")
+}
