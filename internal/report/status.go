@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
+	"time"
 
 	"rollcall/detector"
 )
@@ -21,9 +23,33 @@ type Status struct {
 
 // Print gives the verdict and its reasons first, and the figures after.
 func (s Status) Print(w io.Writer) {
-	fmt.Fprintf(w, "%s: %s\n", Text(s.KafkaCluster), StyleOf(s.Verdict).Paint(strings.ToUpper(string(s.Verdict)), s.Color))
+	s.printVerdict(w, 0)
+	if s.Cluster == nil {
+		return
+	}
+	s.printCluster(w)
+	if s.Event != nil {
+		fmt.Fprintln(w, "What clients felt is not measured by one look, which runs no canary.")
+	}
+	if s.Escalation != nil || s.Holds(detector.DepartureUnseen) {
+		fmt.Fprintln(w, "\nThis is one look: it did not see what came before, and its times count from now. For the whole story, ask a running daemon with --daemon.")
+	}
+}
+
+// printVerdict does not reassure while the verdict waits for bad news to be confirmed.
+func (s Status) printVerdict(w io.Writer, age time.Duration) {
+	word, tone, summary, suffix := string(s.Verdict), s.Verdict, s.Summary, ""
+	switch {
+	case s.Verdict != detector.Incident && NoBrokerAnswers(s.Assessment):
+		word, tone, summary = "no broker answers", detector.Unknown, "This may be a total outage."
+	case s.Verdict == detector.Healthy && InDoubt(s.Assessment):
+		word, tone, summary = "in doubt", detector.Degraded, "Something may be wrong, and has yet to be confirmed."
+	case age >= time.Second:
+		suffix = " for " + Duration(age)
+	}
+	fmt.Fprintf(w, "%s: %s%s\n", Text(s.KafkaCluster), StyleOf(tone).Paint(strings.ToUpper(word), s.Color), suffix)
 	if len(s.Reasons) == 0 {
-		fmt.Fprintf(w, "  %s\n", Text(s.Summary))
+		fmt.Fprintf(w, "  %s\n", Text(summary))
 	}
 	for _, f := range s.Reasons {
 		fmt.Fprintf(w, "  %s [%s]\n", Text(f.Sentence), f.Reason)
@@ -34,19 +60,30 @@ func (s Status) Print(w io.Writer) {
 	for _, advice := range s.Advisories {
 		fmt.Fprintf(w, "  Advisory: %s [%s]\n", Text(advice.Sentence), advice.Advisory)
 	}
-	if s.Cluster == nil {
-		return
-	}
+}
+
+func (s Status) printCluster(w io.Writer) {
 	s.printBrokers(w)
 	s.printHarm(w)
 	fmt.Fprintln(w)
 	for _, line := range s.figures() {
 		fmt.Fprintln(w, Text(line))
 	}
-	if s.Escalation != nil || s.Holds(detector.DepartureUnseen) {
-		fmt.Fprintln(w, "\nThis is one look: it did not see what came before, and its times count from now. A running daemon's page has the whole story.")
-	}
 }
+
+// NoBrokerAnswers holds in the seconds before blindness, while the last Metadata still looks sound.
+func NoBrokerAnswers(a *detector.Assessment) bool {
+	return slices.ContainsFunc(a.Brokers, isSilent) &&
+		!slices.ContainsFunc(a.Brokers, func(b detector.Broker) bool { return !isSilent(b) && b.State != detector.StateAway })
+}
+
+// InDoubt reports signs of harm that have yet to change the verdict.
+func InDoubt(a *detector.Assessment) bool {
+	return len(a.Pending) > 0 || slices.ContainsFunc(a.Brokers, isSilent) ||
+		a.Cluster != nil && (!a.Cluster.WritesSafe || len(a.Cluster.CommitsFailing) > 0)
+}
+
+func isSilent(b detector.Broker) bool { return b.State == detector.StateSilent }
 
 func table(w io.Writer, header string) *tabwriter.Writer {
 	t := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
@@ -104,9 +141,6 @@ func (s Status) figures() []string {
 		lines = append(lines, fmt.Sprintf("Consumer groups: %d stable, %d rebalancing, %d empty.", g.Stable, g.Rebalancing, g.Empty))
 	}
 	lines = append(lines, ClientTroubles(c)...)
-	if s.Event != nil {
-		lines = append(lines, "What clients felt is not measured by one look, which runs no canary.")
-	}
 	for _, e := range s.Evidence {
 		if e.Permission != "" {
 			lines = append(lines, fmt.Sprintf("Missing evidence: %s, which needs %s.", e.Kind, e.Permission))

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/http"
 	"strconv"
 	"strings"
 	"time"
@@ -55,6 +56,15 @@ func JSON(w io.Writer, v any) error {
 	}
 	_, err = fmt.Fprintln(w, SafeJSON(encoded))
 	return err
+}
+
+// Reply answers a request with JSON.
+func Reply(w http.ResponseWriter, status int, body any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.WriteHeader(status)
+	_ = JSON(w, body) // the client has gone
 }
 
 // SafeJSON escapes the control characters that JSON allows and a terminal would obey.
