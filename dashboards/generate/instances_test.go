@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"rollcall/detector"
+	"rollcall/internal/alert"
 	"rollcall/internal/metrics"
 	"rollcall/internal/state/recording"
 	"rollcall/internal/testkit/testtool"
@@ -80,10 +81,11 @@ func serve(t *testing.T, cluster string, assessments []*detector.Assessment) (ad
 	t.Helper()
 	var scrapes atomic.Int64
 	started := time.Now()
-	server := httptest.NewServer(metrics.Handler(cluster, func() *metrics.Snapshot {
+	var tracker alert.Tracker
+	server := httptest.NewServer(metrics.Handler(metrics.Source{Labels: map[string]string{"kafka_cluster": cluster}, Latest: func() *metrics.Snapshot {
 		a := assessments[min(roundsPerScrape*int(scrapes.Add(1)), len(assessments))-1]
-		return &metrics.Snapshot{Assessment: asOfNow(*a), Started: started, WatchesMSK: a.MSK != nil}
-	}))
+		return &metrics.Snapshot{Assessment: asOfNow(*a), Alerts: tracker.Step(time.Now(), a, nil), Started: started, WatchesMSK: a.MSK != nil}
+	}}))
 	t.Cleanup(server.Close)
 	return server.Listener.Addr().String()
 }

@@ -21,6 +21,7 @@ import (
 type Config struct {
 	Brokers     Brokers     `env:"ROLLCALL_BROKERS" help:"Bootstrap addresses, separated by commas or spaces."`
 	ClusterName ClusterName `env:"ROLLCALL_CLUSTER_NAME" help:"The kafka_cluster label on every series."`
+	Labels      Labels      `env:"ROLLCALL_LABELS" help:"Further labels for every series and alert, such as team=payments,env=prod."`
 
 	Listen        Listen   `env:"ROLLCALL_LISTEN" help:"Where to serve metrics, the API and the status page."`
 	WebConfigFile string   `env:"ROLLCALL_WEB_CONFIG_FILE" help:"A Prometheus web configuration file, for HTTPS and basic auth."`

@@ -16,7 +16,7 @@ import (
 // A gatherer makes rollcall's series without a registry, whose checking,
 // hashing and sorting of each one would be most of a scrape's cost.
 type gatherer struct {
-	cluster *dto.LabelPair
+	labels  []*dto.LabelPair
 	latest  func() *Snapshot
 	process *prometheus.Registry
 
@@ -34,16 +34,19 @@ type gathered struct {
 	labelValues [][]string
 }
 
-func newGatherer(clusterName string, latest func() *Snapshot, sources []prometheus.Collector) *gatherer {
+func newGatherer(source Source) *gatherer {
 	all := families()
 	slices.SortFunc(all, func(a, b family) int { return cmp.Compare(a.name, b.name) })
-	g := &gatherer{cluster: label("kafka_cluster", clusterName), latest: latest, process: prometheus.NewRegistry(), families: make([]gathered, len(all))}
+	g := &gatherer{latest: source.Latest, process: prometheus.NewRegistry(), families: make([]gathered, len(all))}
 	for i := range all {
 		f := &g.families[i]
 		f.family, f.out.Name, f.out.Help, f.out.Type = all[i], &f.name, &f.help, &f.kind
 	}
-	prometheus.WrapRegistererWith(prometheus.Labels{*g.cluster.Name: *g.cluster.Value}, g.process).
-		MustRegister(append(sources, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))...)
+	for name, value := range source.Labels {
+		g.labels = append(g.labels, label(name, value))
+	}
+	prometheus.WrapRegistererWith(source.Labels, g.process).
+		MustRegister(append(source.Collectors, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))...)
 	return g
 }
 
@@ -85,9 +88,11 @@ func (g *gatherer) gather(f *gathered, snapshot *Snapshot) (n int) {
 }
 
 func (g *gatherer) newSeries(f *family, labelValues []string) *dto.Metric {
-	m := &dto.Metric{Label: []*dto.LabelPair{g.cluster}}
+	m := &dto.Metric{Label: slices.Clone(g.labels)}
 	for i, name := range f.labels {
-		m.Label = append(m.Label, label(name, legible(labelValues[i])))
+		if labelValues[i] != "" || !f.sparse {
+			m.Label = append(m.Label, label(name, legible(labelValues[i])))
+		}
 	}
 	slices.SortFunc(m.Label, func(a, b *dto.LabelPair) int { return cmp.Compare(*a.Name, *b.Name) })
 	if f.kind == dto.MetricType_COUNTER {

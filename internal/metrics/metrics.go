@@ -17,6 +17,7 @@ import (
 	dto "github.com/prometheus/client_model/go"
 
 	"rollcall/detector"
+	"rollcall/internal/alert"
 	"rollcall/internal/canary"
 	"rollcall/internal/state/store"
 	"rollcall/internal/wiring/watch"
@@ -25,6 +26,7 @@ import (
 // A Snapshot is what the daemon knows after one round. It is never modified.
 type Snapshot struct {
 	*detector.Assessment
+	Alerts    alert.Status
 	Version   string
 	GoVersion string
 	Started   time.Time
@@ -37,9 +39,18 @@ type Snapshot struct {
 	StateProblems []store.Problem
 }
 
-// Handler serves the latest snapshot, the process's own metrics, and those of any sources.
-func Handler(clusterName string, latest func() *Snapshot, sources ...prometheus.Collector) http.Handler {
-	return buffered(promhttp.HandlerForTransactional(newGatherer(clusterName, latest, sources), promhttp.HandlerOpts{
+// A Source is one cluster's part of a scrape.
+type Source struct {
+	// Labels go on each of its series.
+	Labels map[string]string
+	Latest func() *Snapshot
+	// Collectors are the parts that have metrics of their own.
+	Collectors []prometheus.Collector
+}
+
+// Handler serves a cluster's metrics, and the process's own.
+func Handler(source Source) http.Handler {
+	return buffered(promhttp.HandlerForTransactional(newGatherer(source), promhttp.HandlerOpts{
 		// Trouble with the process's own metrics must not take the verdict with it.
 		ErrorHandling: promhttp.ContinueOnError,
 		// A scrape is tens of kilobytes; compressing it would cost more than making it.
@@ -84,6 +95,8 @@ type family struct {
 	kind       dto.MetricType
 	labels     []string
 	read       reader
+	// sparse leaves out the labels that are empty.
+	sparse bool
 }
 
 type (
@@ -92,15 +105,20 @@ type (
 )
 
 func families() []family {
-	return slices.Concat(daemonFamilies(), verdictFamilies(), eventFamilies(), totalFamilies(), clusterFamilies(), topicFamilies(), brokerFamilies(), clientFamilies())
+	return slices.Concat(daemonFamilies(), verdictFamilies(), alertFamilies(), eventFamilies(), totalFamilies(), clusterFamilies(), topicFamilies(), brokerFamilies(), clientFamilies())
 }
 
 func gauge(name, help string, read reader, labels ...string) family {
-	return family{name, help, dto.MetricType_GAUGE, labels, read}
+	return family{name, help, dto.MetricType_GAUGE, labels, read, false}
 }
 
 func counter(name, help string, read reader, labels ...string) family {
-	return family{name, help, dto.MetricType_COUNTER, labels, read}
+	return family{name, help, dto.MetricType_COUNTER, labels, read, false}
+}
+
+func sparse(f family) family {
+	f.sparse = true
+	return f
 }
 
 // boolean reads one series that is 0 or 1.

@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 
 	"rollcall/detector"
+	"rollcall/internal/alert"
 	"rollcall/internal/state/store"
 	"rollcall/internal/testkit/golden"
 	"rollcall/internal/wiring"
@@ -26,6 +27,7 @@ func at(seconds int64) time.Time { return time.Unix(1_800_000_000+seconds, 0) }
 func crowded() *Snapshot {
 	return &Snapshot{
 		Version: "v1.2.3", GoVersion: "go1.26", Started: at(0), Polls: 900, PollFailures: 4, WatchesMSK: true,
+		Alerts:        alert.Status{Seeing: true, Exported: []alert.Alert{{Name: alert.KafkaIncident, Cause: "partitions_offline"}, {Name: alert.KafkaFragileTopicDown}}},
 		StateProblems: []store.Problem{{Kind: store.Locked}},
 		Wiring:        &watch.Status{Problems: []wiring.Problem{{Problem: wiring.HarmHeld}}},
 		Assessment: &detector.Assessment{
@@ -84,7 +86,11 @@ func scrape(handler http.Handler) string {
 	return response.Body.String()
 }
 
-func serving(s *Snapshot) http.Handler { return Handler("prod", func() *Snapshot { return s }) }
+func handlerOf(latest func() *Snapshot) http.Handler {
+	return Handler(Source{Labels: map[string]string{"kafka_cluster": "prod"}, Latest: latest})
+}
+
+func serving(s *Snapshot) http.Handler { return handlerOf(func() *Snapshot { return s }) }
 
 func ownLines(text string) []string {
 	return slices.DeleteFunc(slices.Collect(strings.Lines(text)), func(line string) bool { return !strings.Contains(line, "rollcall_") })
@@ -100,7 +106,7 @@ func TestAScrapeKeepsNothingOfTheOnesBefore(t *testing.T) {
 	fewer := crowded()
 	fewer.Brokers, fewer.Cluster.Harmed = fewer.Brokers[1:], fewer.Cluster.Harmed[1:]
 	var latest *Snapshot
-	handler := Handler("prod", func() *Snapshot { return latest })
+	handler := handlerOf(func() *Snapshot { return latest })
 	for i, s := range []*Snapshot{crowded(), blind(), fewer, crowded(), fewer} {
 		latest = s
 		want := ownLines(scrape(serving(s)))
@@ -118,7 +124,7 @@ func TestAScrapeKeepsNothingOfTheOnesBefore(t *testing.T) {
 
 func TestAPanicInAReaderFailsOneScrapeAndNoOther(t *testing.T) {
 	latest := &Snapshot{} // without an assessment
-	handler := Handler("prod", func() *Snapshot { return latest })
+	handler := handlerOf(func() *Snapshot { return latest })
 	func() {
 		defer func() {
 			if recover() == nil {

@@ -7,7 +7,7 @@ import (
 	"rollcall/detector"
 )
 
-// verdictFamilies are what alerting rests on.
+// verdictFamilies give the verdict, and why.
 func verdictFamilies() []family {
 	reasons := detector.Reasons()
 	return []family{

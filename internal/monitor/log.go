@@ -4,6 +4,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"rollcall/detector"
+	"rollcall/internal/alert"
 	"rollcall/internal/monitor/transition"
 )
 
@@ -29,8 +30,23 @@ func logTo(log zerolog.Logger) Consumer {
 		for _, e := range t.Evidence {
 			logEvidence(log, e)
 		}
+		logAlerts(log, t)
 		if e := a.Ended; e != nil {
 			log.Info().Str("event", e.ID).Str("kind", string(e.Kind)).Str("worst_verdict", string(e.Worst)).Msg("event ended")
+		}
+	}
+}
+
+// logAlerts logs whatever pages as an error. A ticket's cause has a line of its own already.
+func logAlerts(log zerolog.Logger, t transition.Transition) {
+	for _, a := range t.Raised {
+		if a.Name.Severity() == alert.Page {
+			log.Error().Str("alert", string(a.Name)).Str("reason", a.Cause).Str("detail", a.Detail).Msg("a page is due")
+		}
+	}
+	for _, a := range t.Resolved {
+		if a.Name.Severity() == alert.Page {
+			log.Info().Str("alert", string(a.Name)).Str("reason", a.Cause).Msg("a page has resolved")
 		}
 	}
 }

@@ -15,6 +15,7 @@ import (
 
 	"rollcall/collector"
 	"rollcall/detector"
+	"rollcall/internal/alert"
 	"rollcall/internal/config"
 	"rollcall/internal/monitor/gate"
 	"rollcall/internal/state/history"
@@ -37,7 +38,9 @@ type Options struct {
 	Dialer    collector.Dialer
 	Sources   []Source
 	Consumers []Consumer
-	Logger    zerolog.Logger
+	// Tickets gives those that the daemon's other parts ask for. It may be nil, and never waits.
+	Tickets func() []alert.Alert
+	Logger  zerolog.Logger
 }
 
 // A Monitor is safe for concurrent use.
@@ -46,6 +49,7 @@ type Monitor struct {
 	poller   *Poller
 	store    *store.Store
 	detector *detector.Detector
+	tracker  alert.Tracker
 	latest   atomic.Pointer[Snapshot]
 
 	polls, pollFailures int
@@ -58,9 +62,13 @@ type Snapshot struct {
 	Polls, PollFailures int
 	// Published has a monotonic reading, so its age is right even if the clock is set.
 	Published time.Time
+	alerts    alert.Status
 	// replaced is closed once there is a newer snapshot.
 	replaced chan struct{}
 }
+
+// Alerts returns what the snapshot amounts to now, which is less if no round has followed it.
+func (s *Snapshot) Alerts() alert.Status { return s.alerts.Aged(time.Since(s.Published)) }
 
 // New opens the state directory, which Run closes. It does not call Kafka.
 func New(o Options) *Monitor {
@@ -111,9 +119,11 @@ func (m *Monitor) Run(ctx context.Context) {
 		if err != nil {
 			return
 		}
-		close(m.latest.Swap(&Snapshot{round, m.polls, m.pollFailures, time.Now(), make(chan struct{})}).replaced)
+		now := time.Now()
+		s := &Snapshot{round, m.polls, m.pollFailures, now, m.tracker.Step(now, round.Assessment, m.tickets()), make(chan struct{})}
+		close(m.latest.Swap(s).replaced)
 		for _, q := range queues {
-			q.push(round.Assessment)
+			q.push(s)
 		}
 	}
 }
@@ -129,6 +139,21 @@ func (m *Monitor) step(o detector.Observation) *detector.Assessment {
 	a := m.detector.Step(o)
 	m.store.Keep(o, a)
 	return a
+}
+
+// unsaved are the problems during which nothing new is safe on disk.
+var unsaved = map[store.ProblemKind]string{store.Locked: alert.StateLocked, store.Unwritable: alert.StateUnwritable, store.SlowDisk: alert.StateSlowDisk}
+
+func (m *Monitor) tickets() (tickets []alert.Alert) {
+	if m.options.Tickets != nil {
+		tickets = m.options.Tickets()
+	}
+	for _, p := range m.store.Problems() {
+		if cause, ok := unsaved[p.Kind]; ok {
+			tickets = append(tickets, alert.Alert{Name: alert.RollcallDegraded, Cause: cause, Detail: p.Detail})
+		}
+	}
+	return tickets
 }
 
 // Follow gives one question the latest round, and then each new one. However

@@ -3,7 +3,6 @@ package monitor
 import (
 	"time"
 
-	"rollcall/detector"
 	"rollcall/internal/monitor/transition"
 )
 
@@ -22,32 +21,32 @@ const (
 type Consumer func(transition.Transition)
 
 type queue struct {
-	rounds  chan *detector.Assessment
+	rounds  chan *Snapshot
 	drained chan struct{}
 }
 
 func startQueue(consume Consumer) *queue {
-	q := &queue{make(chan *detector.Assessment, queueLength), make(chan struct{})}
+	q := &queue{make(chan *Snapshot, queueLength), make(chan struct{})}
 	go func() {
 		defer close(q.drained)
-		var before *detector.Assessment
-		for a := range q.rounds {
-			consume(transition.Between(before, a))
-			before = a
+		before := &Snapshot{}
+		for s := range q.rounds {
+			consume(transition.Between(before.Assessment, s.Assessment).WithAlerts(before.alerts, s.alerts))
+			before = s
 		}
 	}()
 	return q
 }
 
 // push is for one goroutine, and never waits.
-func (q *queue) push(a *detector.Assessment) {
+func (q *queue) push(s *Snapshot) {
 	if len(q.rounds) == queueLength {
 		select {
 		case <-q.rounds:
 		default: // the consumer has just caught up
 		}
 	}
-	q.rounds <- a
+	q.rounds <- s
 }
 
 func (q *queue) close() {

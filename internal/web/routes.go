@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"rollcall/detector"
+	"rollcall/internal/alert"
 	"rollcall/internal/monitor/gate"
 	"rollcall/internal/report"
 	"rollcall/internal/state/history"
@@ -24,14 +25,16 @@ type Status struct {
 	report.Status
 	StateProblems []store.Problem `json:"state_problems,omitempty"`
 	Wiring        *watch.Status   `json:"wiring,omitempty"`
+	Alerts        []alert.Alert   `json:"alerts,omitempty"`
 }
 
 // Routes holds what there is to serve.
 type Routes struct {
-	Status        func() Status
-	Check         func(context.Context, gate.Question) (gate.Result, error)
-	History       *history.History
-	Metrics, Page http.Handler
+	Status  func() Status
+	Check   func(context.Context, gate.Question) (gate.Result, error)
+	History *history.History
+	Alerts  func() alert.Status
+	Page    http.Handler
 	// Age is how long ago the latest round ended.
 	Age func() time.Duration
 }
@@ -39,10 +42,10 @@ type Routes struct {
 // Handler gives each route its path.
 func (routes Routes) Handler() http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", routes.Metrics)
 	mux.HandleFunc("GET /healthz", routes.serveHealth)
 	mux.HandleFunc("GET /api/v1/status", func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, routes.Status()) })
 	mux.HandleFunc("GET /api/v1/check", routes.serveCheck)
+	mux.HandleFunc("GET /api/v1/page", routes.servePageDue)
 	routes.History.Register(mux)
 	mux.Handle("GET /", routes.Page)
 	return mux
@@ -57,6 +60,20 @@ func (routes Routes) serveHealth(w http.ResponseWriter, _ *http.Request) {
 		return
 	}
 	_, _ = io.WriteString(w, "ok\n")
+}
+
+// PageDue is the body of /api/v1/page.
+type PageDue struct {
+	Page   bool          `json:"page"`
+	Alerts []alert.Alert `json:"alerts"`
+}
+
+func (routes Routes) servePageDue(w http.ResponseWriter, _ *http.Request) {
+	if pages := routes.Alerts().Pages(); len(pages) > 0 {
+		reply(w, http.StatusServiceUnavailable, PageDue{true, pages})
+	} else {
+		reply(w, http.StatusOK, PageDue{false, []alert.Alert{}})
+	}
 }
 
 // checkTimeout leaves time to say so within the server's write timeout.

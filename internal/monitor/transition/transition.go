@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"rollcall/detector"
+	"rollcall/internal/alert"
 )
 
 // A Transition is the difference between two assessments of one cluster.
@@ -23,6 +24,16 @@ type Transition struct {
 	Advisories []detector.Advice
 	// Evidence is what has gone missing or come back.
 	Evidence []detector.Evidence
+
+	// Alerts go with After. Raised and Resolved are those that have begun and ceased to fire.
+	Alerts           alert.Status
+	Raised, Resolved []alert.Alert
+}
+
+// WithAlerts adds what a daemon made of the two assessments.
+func (t Transition) WithAlerts(before, after alert.Status) Transition {
+	t.Alerts, t.Raised, t.Resolved = after, added(before.Firing, after.Firing, alert.Alert.Is), added(after.Firing, before.Firing, alert.Alert.Is)
+	return t
 }
 
 // Between takes nil for the assessment before the first.

@@ -1,0 +1,122 @@
+package daemon
+
+import (
+	"context"
+	"net/http"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"rollcall/detector"
+	"rollcall/internal/alert"
+	"rollcall/internal/connect/msk"
+	"rollcall/internal/metrics"
+	"rollcall/internal/monitor"
+	"rollcall/internal/monitor/gate"
+	"rollcall/internal/report"
+	"rollcall/internal/web"
+	"rollcall/internal/web/page"
+	"rollcall/internal/wiring/watch"
+)
+
+// A Cluster is a monitor, with all that hangs on it.
+type Cluster struct {
+	options monitor.Options
+	started time.Time
+	monitor *monitor.Monitor
+	// wiring is nil unless it is checked.
+	wiring *watch.Watcher
+}
+
+// NewCluster opens the state directory, which Run closes. It calls no server.
+func NewCluster(o monitor.Options) (*Cluster, error) {
+	servers, err := watch.Open(o.Config)
+	if err != nil {
+		return nil, err
+	}
+	c := &Cluster{started: time.Now()}
+	o.Tickets = c.tickets
+	c.options, c.monitor = o, monitor.New(o)
+	if servers != nil {
+		c.wiring = &watch.Watcher{Servers: *servers, Config: o.Config, History: c.monitor.History(), Logger: o.Logger, Assessment: c.assessment}
+	}
+	return c, nil
+}
+
+// Run watches until ctx ends. Call it once.
+func (c *Cluster) Run(ctx context.Context) {
+	if c.wiring != nil {
+		c.wiring.Start(ctx)
+	}
+	c.monitor.Run(ctx)
+}
+
+// Metrics returns the cluster's part of a scrape.
+func (c *Cluster) Metrics() metrics.Source {
+	source := metrics.Source{Labels: c.options.Config.Labels.With(c.options.Config.ClusterName), Latest: c.snapshot}
+	for _, s := range c.options.Sources {
+		if collector, ok := s.(prometheus.Collector); ok {
+			source.Collectors = append(source.Collectors, collector)
+		}
+	}
+	return source
+}
+
+// Handler serves the cluster's page and API.
+func (c *Cluster) Handler() http.Handler {
+	m, name, version := c.monitor, string(c.options.Config.ClusterName), c.options.Version
+	return web.Routes{
+		Status: func() web.Status {
+			return web.Status{
+				Status:        report.Status{KafkaCluster: name, Version: version, Assessment: c.assessment()},
+				StateProblems: m.Problems(), Wiring: c.wiringStatus(), Alerts: c.Alerts().Firing,
+			}
+		},
+		Check: func(ctx context.Context, q gate.Question) (gate.Result, error) {
+			return gate.Gate{Question: q, KafkaCluster: name}.Run(ctx, m.Follow())
+		},
+		Alerts:  c.Alerts,
+		History: m.History(),
+		Age:     func() time.Duration { return time.Since(m.Latest().Published) },
+		Page: page.New(page.Source{
+			Cluster: name, Version: version, Assessment: c.assessment, Events: m.History().Events, Alerts: m.History().Alerts, Wiring: c.wiringStatus,
+		}),
+	}.Handler()
+}
+
+// Alerts returns what this instance raises now.
+func (c *Cluster) Alerts() alert.Status { return c.monitor.Latest().Alerts() }
+
+func (c *Cluster) assessment() *detector.Assessment { return c.monitor.Latest().Assessment }
+
+func (c *Cluster) snapshot() *metrics.Snapshot {
+	s := c.monitor.Latest()
+	return &metrics.Snapshot{
+		Assessment: s.Assessment, Alerts: s.Alerts(), Version: c.options.Version, GoVersion: runtime.Version(), Started: c.started, Wiring: c.wiringStatus(),
+		Polls: s.Polls, PollFailures: s.PollFailures, WatchesMSK: slices.ContainsFunc(c.options.Sources, isMSK), StateProblems: c.monitor.Problems(),
+	}
+}
+
+func (c *Cluster) wiringStatus() *watch.Status {
+	if c.wiring == nil {
+		return nil
+	}
+	return c.wiring.Status()
+}
+
+// tickets are those for problems that the monitor does not know of.
+func (c *Cluster) tickets() (tickets []alert.Alert) {
+	if wiring := c.wiringStatus(); wiring != nil {
+		for _, p := range wiring.Problems {
+			tickets = append(tickets, alert.Alert{Name: alert.RollcallWiringBroken, Cause: string(p.Problem), Detail: p.Detail})
+		}
+	}
+	return tickets
+}
+
+func isMSK(source monitor.Source) bool {
+	_, ok := source.(*msk.Watcher)
+	return ok
+}
