@@ -58,7 +58,7 @@ func New(server, address string, o Options) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the URL of %s %w", server, err)
 	}
-	client, err := newHTTPClient(o.HTTPConfigFile)
+	client, err := NewHTTPClient(o.HTTPConfigFile)
 	if err != nil {
 		return nil, fmt.Errorf("HTTP client file %s: %w", o.HTTPConfigFile, err)
 	}
@@ -126,7 +126,8 @@ func (c *Client) request(ctx context.Context, path string, params url.Values) (*
 	return request, err
 }
 
-func newHTTPClient(file string) (*http.Client, error) {
+// NewHTTPClient follows an HTTP client file, which may be "". Its errors quote no value from it.
+func NewHTTPClient(file string) (*http.Client, error) {
 	settings := config.DefaultHTTPClientConfig
 	settings.ProxyFromEnvironment = true
 	if file != "" {
