@@ -27,9 +27,9 @@ type Watcher struct {
 	interval time.Duration
 	logger   zerolog.Logger
 	latest   atomic.Pointer[reading]
+	problem  atomic.Value // a string, the latest that was logged
 
 	polling sync.Mutex
-	problem string // the latest that was logged
 }
 
 // A reading joins two calls, either of which may fail alone.
@@ -49,6 +49,12 @@ func (w *Watcher) Latest() *detector.MSK {
 		return r.cluster
 	}
 	return nil
+}
+
+// Problem says why the latest poll failed. It is empty if it did not, and never waits.
+func (w *Watcher) Problem() string {
+	problem, _ := w.problem.Load().(string)
+	return problem
 }
 
 func (w *Watcher) fresh(at time.Time) bool { return time.Since(at) < freshIntervals*w.interval }
@@ -123,11 +129,11 @@ func (w *Watcher) read(ctx context.Context) error {
 
 func (w *Watcher) logProblem(err error) {
 	switch {
-	case err != nil && err.Error() != w.problem:
-		w.problem = err.Error()
-		w.logger.Warn().Str("problem", w.problem).Msg("cannot read the MSK API; verdicts go on without it")
-	case err == nil && w.problem != "":
-		w.problem = ""
+	case err != nil && err.Error() != w.Problem():
+		w.problem.Store(err.Error())
+		w.logger.Warn().Str("problem", w.Problem()).Msg("cannot read the MSK API; verdicts go on without it")
+	case err == nil && w.Problem() != "":
+		w.problem.Store("")
 		w.logger.Info().Msg("the MSK API answers again")
 	}
 }
