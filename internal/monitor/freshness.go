@@ -15,14 +15,22 @@ const (
 	idleAfter = 5 * time.Second
 	// lateFor is how long a probe that is still out may be merely slow.
 	lateFor = 2 * time.Second
+	// riseWithin is how far apart two probes may be for a rise between them to
+	// count. It may have come just after the first, and the quorum been lost since.
+	riseWithin = roundInterval * 3 / 2
 )
 
 // logProgress follows the brokers' metadata offsets. Without a quorum, Metadata
 // goes on looking healthy: only a rising offset shows that it is live.
 type logProgress struct {
-	offsets  map[detector.BrokerID]int64
+	offsets  map[detector.BrokerID]offsetSample
 	lastRise time.Time
 	quorum   *detector.Quorum
+}
+
+type offsetSample struct {
+	offset int64
+	asked  time.Time
 }
 
 func (p *logProgress) freshness(o detector.Observation) gate.Freshness {
@@ -31,10 +39,10 @@ func (p *logProgress) freshness(o detector.Observation) gate.Freshness {
 		return f
 	}
 	if p.offsets == nil {
-		p.offsets, p.lastRise = map[detector.BrokerID]int64{}, time.Now()
+		p.offsets, p.lastRise = map[detector.BrokerID]offsetSample{}, time.Now()
 	}
-	// An answer that was carried over is the same pointer.
-	f.QuorumRead = o.Quorum != nil && o.Quorum != p.quorum && o.Quorum.Leader != detector.NoBroker
+	// An answer that was carried over is the same pointer. A new one may date from the start of a long round.
+	f.QuorumRead = o.Quorum != nil && o.Quorum != p.quorum && o.Quorum.Leader != detector.NoBroker && o.QuorumAge < lateFor
 	p.quorum = o.Quorum
 
 	idle, oldest := f.QuorumRead && time.Since(p.lastRise) >= idleAfter, o.MetadataAge
@@ -61,13 +69,13 @@ func probeOf(o detector.Observation, id detector.BrokerID) detector.Probe {
 	return detector.Probe{}
 }
 
-// stands records a broker's offset, and reports whether it has one that has not risen.
+// stands records a broker's offset, and reports whether it has one that has not just risen.
 func (p *logProgress) stands(probe detector.Probe) bool {
-	before := p.offsets[probe.Broker]
-	p.offsets[probe.Broker] = probe.MetadataOffset
-	if before > 0 && probe.MetadataOffset > before {
+	before, now := p.offsets[probe.Broker], offsetSample{probe.MetadataOffset, time.Now().Add(-probe.Age)}
+	p.offsets[probe.Broker] = now
+	if before.offset > 0 && now.offset > before.offset {
 		p.lastRise = time.Now()
-		return false
+		return now.asked.Sub(before.asked) > riseWithin
 	}
-	return probe.MetadataOffset > 0
+	return now.offset > 0
 }

@@ -60,16 +60,16 @@ func fallBehind(c *cluster) {
 }
 
 // stillOffsets plays a quorum with metadata.max.idle.interval.ms=0.
-func stillOffsets(c *cluster) {
-	c.Intercept(func(call sim.Call) sim.Reply {
-		if _, ok := call.Request.(*kmsg.ApiVersionsRequest); ok {
-			if answer, ok := call.Answer().(*kmsg.ApiVersionsResponse); ok {
-				answer.FinalizedFeaturesEpoch = 100
-				return sim.Reply{Response: answer}
-			}
+func stillOffsets(c *cluster) { c.Intercept(withStillOffset) }
+
+func withStillOffset(call sim.Call) sim.Reply {
+	if _, ok := call.Request.(*kmsg.ApiVersionsRequest); ok {
+		if answer, ok := call.Answer().(*kmsg.ApiVersionsResponse); ok {
+			answer.FinalizedFeaturesEpoch = 100
+			return sim.Reply{Response: answer}
 		}
-		return sim.Reply{}
-	})
+	}
+	return sim.Reply{}
 }
 
 func TestAnswers(t *testing.T) {
@@ -185,6 +185,32 @@ func TestNoYesSoonAfterAFault(t *testing.T) {
 				})
 			}
 		})
+	}
+}
+
+// A round that waits for slow evidence spans seconds. What it saw at its start
+// says nothing of the quorum at its end.
+func TestNoYesOnEvidenceFromBeforeALongRound(t *testing.T) {
+	for name, prepare := range map[string]func(sim.Call) sim.Reply{"rising offsets": func(sim.Call) sim.Reply { return sim.Reply{} }, "still offsets": withStillOffset} {
+		for _, lostAt := range []time.Duration{700 * time.Millisecond, 31 * time.Second, 32 * time.Second} {
+			t.Run(name+" "+lostAt.String(), func(t *testing.T) {
+				monitortest.Run(t, monitortest.Sound(), func(t *testing.T, c *cluster) {
+					c.Intercept(func(call sim.Call) sim.Reply {
+						if _, slow := call.Request.(*kmsg.DescribeLogDirsRequest); slow {
+							return sim.Reply{Delay: 2800 * time.Millisecond}
+						}
+						return prepare(call)
+					})
+					lost := time.Now().Add(lostAt)
+					time.AfterFunc(lostAt, func() { loseQuorum(c) })
+					ask(t, c, gate.Gate{Question: broker(2), Stable: time.Minute, Progress: func(r gate.Result, _ time.Duration) {
+						if late := time.Since(lost); r.Answer == detector.Yes && late > 2*time.Second {
+							t.Errorf("yes %v after the quorum was lost", late)
+						}
+					}})
+				})
+			})
+		}
 	}
 }
 
