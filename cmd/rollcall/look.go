@@ -21,6 +21,7 @@ type look struct {
 	*monitor.Poller
 	config    config.Config
 	collector *collector.Collector
+	dialer    collector.Dialer
 }
 
 var errInterrupted = errors.New("interrupted")
@@ -30,6 +31,11 @@ func (in *invocation) look(ctx context.Context) (*look, error) {
 	if _, err := in.parse(0, 0); err != nil {
 		return nil, err
 	}
+	return in.openLook(ctx)
+}
+
+// openLook is for a command that has parsed its own arguments.
+func (in *invocation) openLook(ctx context.Context) (*look, error) {
 	cfg, err := in.settings()
 	if err != nil {
 		return nil, err
@@ -48,7 +54,7 @@ func (in *invocation) look(ctx context.Context) (*look, error) {
 	// A long interval is for a daemon's thrift, and would keep a person waiting.
 	cfg.PollInterval = min(cfg.PollInterval, config.Default().PollInterval)
 	c := collector.New(collector.Config{Bootstrap: cfg.Brokers, PollInterval: cfg.PollInterval, Dialer: cluster.Dialer, Logger: log})
-	return &look{Poller: monitor.Brief(c, cfg.Detector(), cluster.MSK.Look(ctx)), config: cfg, collector: c}, nil
+	return &look{Poller: monitor.Brief(c, cfg.Detector(), cluster.MSK.Look(ctx)), config: cfg, collector: c, dialer: cluster.Dialer}, nil
 }
 
 func (l *look) Close() { l.collector.Close() }

@@ -24,6 +24,11 @@ const (
 func Brief(c *collector.Collector, cfg detector.Config, sources ...Source) *Poller {
 	cfg.Confirm = min(cfg.Confirm, briefConfirm)
 	cfg.UnreachableBudget = min(cfg.UnreachableBudget, briefUnreachable)
+	return Attended(c, cfg, sources...)
+}
+
+// Attended is Brief with every budget left as the daemon has it, for a command that stays to watch a restart.
+func Attended(c *collector.Collector, cfg detector.Config, sources ...Source) *Poller {
 	return &Poller{collector: c, sources: sources, thorough: true, step: detector.New(cfg).Step}
 }
 
