@@ -163,13 +163,17 @@ const (
 	CauseProtocol    Cause = "protocol"
 	CauseTooLarge    Cause = "too_large"
 	CauseNoBrokers   Cause = "no_brokers"
+	// CauseSettings is a cluster's settings, or a file that they name, being of no use.
+	CauseSettings Cause = "settings"
+	// CausePanic is a fault in rollcall itself, after which it pauses.
+	CausePanic Cause = "panic"
 )
 
 // Causes lists every cause.
 func Causes() []Cause {
 	return []Cause{
 		CauseStarting, CauseDNS, CauseUnreachable, CauseTimeout, CauseTLS,
-		CauseSASL, CauseProtocol, CauseTooLarge, CauseNoBrokers,
+		CauseSASL, CauseProtocol, CauseTooLarge, CauseNoBrokers, CauseSettings, CausePanic,
 	}
 }
 

@@ -368,6 +368,8 @@ groups:
             {{- else if eq $why "protocol" }} (what answers does not speak Kafka as expected)
             {{- else if eq $why "too_large" }} (the answer is over its size limit)
             {{- else if eq $why "no_brokers" }} (the answer lists no brokers)
+            {{- else if eq $why "settings" }} (its settings or credentials cannot be used)
+            {{- else if eq $why "panic" }} (a fault in rollcall has stopped the watch)
             {{- else if eq $why "no_topics" }} (the cluster is empty, or rollcall may not describe its topics)
             {{- else if eq $why "cluster_id_changed" }} (another cluster answers at these addresses)
             {{- else if eq $why "isr_not_reported" }} (these brokers do not say which replicas are in sync)
