@@ -17,16 +17,17 @@ import (
 )
 
 // Config is every setting. Its tags are the one source of the names, the
-// bounds and the text of --help.
+// bounds and the text of --help. A setting that cannot differ by cluster has scope:"process".
 type Config struct {
 	Brokers     Brokers     `env:"ROLLCALL_BROKERS" help:"Bootstrap addresses, separated by commas or spaces."`
 	ClusterName ClusterName `env:"ROLLCALL_CLUSTER_NAME" help:"The kafka_cluster label on every series."`
 	Labels      Labels      `env:"ROLLCALL_LABELS" help:"Further labels for every series and alert, such as team=payments,env=prod."`
 
-	Listen        Listen   `env:"ROLLCALL_LISTEN" help:"Where to serve metrics, the API and the status page."`
-	WebConfigFile string   `env:"ROLLCALL_WEB_CONFIG_FILE" help:"A Prometheus web configuration file, for HTTPS and basic auth."`
-	StateDir      string   `env:"ROLLCALL_STATE_DIR" help:"Keeps budgets, events and recordings across rollcall's own restarts."`
-	LogLevel      LogLevel `env:"ROLLCALL_LOG_LEVEL" help:"debug, info, warn or error."`
+	ClustersFile  string   `env:"ROLLCALL_CLUSTERS_FILE" scope:"process" help:"A YAML file of clusters, for one daemon to watch many."`
+	Listen        Listen   `env:"ROLLCALL_LISTEN" scope:"process" help:"Where to serve metrics, the API and the status page."`
+	WebConfigFile string   `env:"ROLLCALL_WEB_CONFIG_FILE" scope:"process" help:"A Prometheus web configuration file, for HTTPS and basic auth."`
+	StateDir      string   `env:"ROLLCALL_STATE_DIR" scope:"process" help:"Keeps budgets, events and recordings across rollcall's own restarts."`
+	LogLevel      LogLevel `env:"ROLLCALL_LOG_LEVEL" scope:"process" help:"debug, info, warn or error."`
 
 	PrometheusURL   ServerURL     `env:"ROLLCALL_PROMETHEUS_URL" help:"With ROLLCALL_ALERTMANAGER_URL, turns on the check of the alert wiring."`
 	AlertmanagerURL ServerURL     `env:"ROLLCALL_ALERTMANAGER_URL" help:"The Alertmanager to check, and to ask which alerts it holds and sends."`
