@@ -26,6 +26,8 @@ const (
 // A Command is the command line.
 type Command struct {
 	JSON bool
+	// Deferred leaves the writing of files to WriteAll.
+	Deferred bool
 
 	flags                                *pflag.FlagSet
 	prometheus, alertmanager, httpConfig string

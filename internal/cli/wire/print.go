@@ -103,7 +103,7 @@ func (a *Answer) printWritten(w io.Writer) {
 	for _, note := range written.Notes {
 		fmt.Fprintln(w, report.Text(note))
 	}
-	if written.Diff == "" {
+	if written.Diff == "" && !a.diffFollows {
 		fmt.Fprintln(w, "No changes: your configuration needs no additions.")
 	}
 	if a.Wired() {

@@ -3,6 +3,7 @@ package wire
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"sync"
 	"time"
@@ -26,7 +27,9 @@ type Answer struct {
 	// Candidates are the clusters that could be meant, if it cannot tell.
 	Candidates []topology.Candidate `json:"candidates,omitempty"`
 
-	offline bool
+	offline, diffFollows bool
+	// survey is kept for WriteAll.
+	survey *wiring.Survey
 }
 
 // Wired reports whether there are no problems, or will be none once the written files are loaded.
@@ -67,6 +70,8 @@ func (c *Command) Run(ctx context.Context, args []string, look func() (wiring.Cl
 	switch {
 	case c.format == formatOperator:
 		answer.Written, err = rewrite.Operator(survey, request)
+	case c.out != "" && c.Deferred:
+		answer.survey = survey
 	case c.out != "":
 		answer.Written, err = rewrite.Files(survey, request)
 	}
@@ -74,6 +79,42 @@ func (c *Command) Run(ctx context.Context, args []string, look func() (wiring.Cl
 		return nil, err
 	}
 	return answer, nil
+}
+
+// WritesFiles reports whether --out is to add to the team's two files.
+func (c *Command) WritesFiles() bool { return c.out != "" && c.format == formatFiles }
+
+// WriteAll writes one set of files for the answers of deferred runs, and gives each what that leaves it.
+// The last has the diff.
+func (c *Command) WriteAll(answers []*Answer) error {
+	if err := c.parseTargets(); err != nil {
+		return err
+	}
+	request, err := c.request()
+	if err != nil {
+		return err
+	}
+	draft, err := rewrite.NewDraft(request)
+	if err != nil {
+		return err
+	}
+	remaining := make([][]wiring.Problem, len(answers))
+	for i, a := range answers {
+		if remaining[i], err = draft.Add(a.survey); err != nil {
+			return fmt.Errorf("nothing was written: %s: %w", a.KafkaCluster, err)
+		}
+	}
+	written, err := draft.Write()
+	if err != nil {
+		return err
+	}
+	for i, a := range answers {
+		a.Written, a.diffFollows = new(*written), i < len(answers)-1 && written.Diff != ""
+		if a.Written.Remaining = remaining[i]; a.diffFollows {
+			a.Written.Diff = ""
+		}
+	}
+	return nil
 }
 
 func (c *Command) request() (r rewrite.Request, err error) {

@@ -111,6 +111,25 @@ func (s *Source) find(pattern string) []string {
 
 // Files writes both servers' configuration, and rollcall's rules and template.
 func Files(s *wiring.Survey, r Request) (*Result, error) {
+	d, err := NewDraft(r)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := d.Add(s); err != nil {
+		return nil, err
+	}
+	return d.Write()
+}
+
+// A Draft gathers the wiring of any number of clusters in one set of files.
+type Draft struct {
+	Request
+	out    *directory
+	result Result
+}
+
+// NewDraft writes nothing.
+func NewDraft(r Request) (*Draft, error) {
 	out, err := newDirectory(r.Out, r.Prometheus, r.Alertmanager)
 	if err != nil {
 		return nil, err
@@ -118,33 +137,42 @@ func Files(s *wiring.Survey, r Request) (*Result, error) {
 	if err := out.link(r.Prometheus); err != nil {
 		return nil, err
 	}
-	if err := out.link(r.Alertmanager); err != nil {
-		return nil, err
+	return &Draft{Request: r, out: out, result: Result{Remaining: []wiring.Problem{}}}, out.link(r.Alertmanager)
+}
+
+// Add wires a cluster in, and returns the problems that this leaves it. After an error the draft is not fit to write.
+func (d *Draft) Add(s *wiring.Survey) ([]wiring.Problem, error) {
+	installation := s.Installation()
+	if err := addJob(d.Prometheus, d.Targets, &installation); err != nil {
+		return nil, fmt.Errorf("%s: %w", d.Prometheus.path, err)
 	}
-	result, installation := &Result{}, s.Installation()
-	if err := addJob(r.Prometheus, r.Targets, &installation); err != nil {
-		return nil, fmt.Errorf("%s: %w", r.Prometheus.path, err)
-	}
-	if err := addRules(r.Prometheus, out, &installation); err != nil {
-		return nil, fmt.Errorf("%s: %w", r.Prometheus.path, err)
+	if err := addRules(d.Prometheus, d.out, &installation); err != nil {
+		return nil, fmt.Errorf("%s: %w", d.Prometheus.path, err)
 	}
 	if !installation.RulesSound {
-		result.Notes = append(result.Notes, fmt.Sprintf("Prometheus has rollcall's rules from %s. Replace them there with the %s that was written.", installation.RuleFile, rules.PrometheusFile))
+		d.result.Notes = []string{fmt.Sprintf("Prometheus has rollcall's rules from %s. Replace them there with the %s that was written.", installation.RuleFile, rules.PrometheusFile)}
 	}
-	if result.Remaining, err = s.Fix(r.Alertmanager.doc, installation); err == nil {
-		err = addTemplate(r.Alertmanager, out)
+	remaining, err := s.Fix(d.Alertmanager.doc, installation)
+	if err == nil {
+		err = addTemplate(d.Alertmanager, d.out)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", r.Alertmanager.path, err)
+		return nil, fmt.Errorf("%s: %w", d.Alertmanager.path, err)
 	}
-	if err := out.keepsClusters(alertmanagerFile, r.Alertmanager.doc.String()); err != nil {
+	d.result.Remaining = append(d.result.Remaining, remaining...)
+	return remaining, nil
+}
+
+// Write writes every file, or none.
+func (d *Draft) Write() (*Result, error) {
+	if err := d.out.keepsClusters(alertmanagerFile, d.Alertmanager.doc.String()); err != nil {
 		return nil, err
 	}
-	out.add(prometheusFile, r.Prometheus.doc.String(), private)
-	out.add(alertmanagerFile, r.Alertmanager.doc.String(), private)
-	result.Diff = r.Prometheus.doc.Diff(r.Prometheus.path, filepath.Join(r.Out, prometheusFile)) +
-		r.Alertmanager.doc.Diff(r.Alertmanager.path, filepath.Join(r.Out, alertmanagerFile))
-	return result, out.write(result)
+	d.out.add(prometheusFile, d.Prometheus.doc.String(), private)
+	d.out.add(alertmanagerFile, d.Alertmanager.doc.String(), private)
+	d.result.Diff = d.Prometheus.doc.Diff(d.Prometheus.path, filepath.Join(d.Out, prometheusFile)) +
+		d.Alertmanager.doc.Diff(d.Alertmanager.path, filepath.Join(d.Out, alertmanagerFile))
+	return &d.result, d.out.write(&d.result)
 }
 
 func addTemplate(alertmanager *Source, out *directory) error {
