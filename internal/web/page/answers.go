@@ -70,23 +70,6 @@ func margin(spare *int) string {
 	}
 }
 
-func pagerAnswer(a *detector.Assessment, now time.Time) answer {
-	pager := answer{ID: "pager", Question: "Pager"}
-	switch {
-	case a.Verdict == detector.Incident:
-		return pager.is("Now", "an incident since "+clock(a.Since), detector.Incident)
-	case a.Cluster != nil && a.Cluster.FragileDown > 0:
-		return pager.is("Now", "for the fragile topics alone", detector.Degraded)
-	case a.Blind != nil:
-		return pager.is("If still blind", "after two minutes with no instance seeing the cluster", "")
-	case a.Escalation != nil:
-		detail := fmt.Sprintf("at %s for %s, if nothing changes", clock(a.Escalation.At), a.Escalation.Reason)
-		return pager.is("In "+span(a.Escalation.At.Sub(now)), detail, "")
-	default:
-		return pager.is("None due", "", "")
-	}
-}
-
 // brokersAnswer puts in bold the brokers that are not up, so that no count can be taken for an id.
 func brokersAnswer(a *detector.Assessment) answer {
 	brokers := answer{ID: "brokers", Question: "Brokers"}

@@ -3,9 +3,11 @@ package page
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"rollcall/detector"
+	"rollcall/internal/alert"
 )
 
 // A headline is the first thing that a reader sees.
@@ -16,7 +18,7 @@ type headline struct {
 	// Advice answers "should someone wake up?".
 	Advice   string
 	Sentence string
-	// Action is what to do first in an incident.
+	// Action is what to do first when paged.
 	Action string
 }
 
@@ -33,30 +35,34 @@ func stuckHeadline(last *detector.Assessment, now time.Time) headline {
 }
 
 // newHeadline does not reassure while the verdict waits for confirmation of bad news.
-func newHeadline(a *detector.Assessment, warned bool) headline {
+func newHeadline(a *detector.Assessment, pages []alert.Alert, warned bool) headline {
 	h := headline{Tone: a.Verdict, Word: capital(a.Verdict), Sentence: a.Summary}
 	switch {
 	case a.Verdict == detector.Incident:
 		h.Advice, h.Action = "Someone should wake up.", a.Reasons[0].Reason.Action()
+	case a.Verdict == detector.Unknown && len(pages) > 0:
+		h.Advice, h.Action = "Someone should wake up.", strings.ReplaceAll(alert.RollcallBlind.Definition().Action, "`", "")
 	case allSilent(a):
 		h.Tone, h.Word, h.Advice = detector.Unknown, "No broker answers", "This may be a total outage."
 	case a.Verdict == detector.Unknown:
 		h.Advice = "rollcall cannot tell."
 	case a.Cluster != nil && a.Cluster.FragileDown > 0:
 		h.Advice = "A restart, but it has taken fragile topics down."
+	case len(pages) > 0:
+		h.Advice = "A page stays open until rollcall is sure that its cause is over."
 	case a.Verdict == detector.Degraded:
 		h.Advice = "Worth a look, not yet a page."
 	case doubtful(a):
 		h.Advice = "Something may be wrong: confirming."
-		if a.Verdict == detector.Healthy {
-			h.Tone, h.Word = detector.Degraded, "In doubt"
-		}
 	case a.Verdict == detector.Maintenance && !a.Suppress:
 		h.Advice = "A restart, but its alerts are let through."
 	case a.Verdict == detector.Maintenance:
 		h.Advice = "A restart. Nobody needs to wake up."
 	default:
 		h.Advice = adviceInHealth(a, warned)
+	}
+	if h.Tone == detector.Healthy && (doubtful(a) || len(pages) > 0) {
+		h.Tone, h.Word = detector.Degraded, "In doubt"
 	}
 	return h
 }

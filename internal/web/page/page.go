@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"rollcall/detector"
+	"rollcall/internal/alert"
 	"rollcall/internal/report"
 	"rollcall/internal/state/history"
 	"rollcall/internal/state/store"
@@ -35,6 +36,8 @@ type Source struct {
 	Fleet string
 	// Assessment returns the latest, or nil before the first.
 	Assessment func() *detector.Assessment
+	// Raised returns the alerts that this instance raises.
+	Raised func() alert.Status
 	// Events returns the events newest first, the open one included.
 	Events func() []*detector.Event
 	// Alerts returns nil for an event in which Alertmanager was not asked, and Wiring while nothing checks it.

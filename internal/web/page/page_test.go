@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"rollcall/detector"
+	"rollcall/internal/alert"
 	"rollcall/internal/state/history"
 	"rollcall/internal/testkit/observetest"
 	"rollcall/internal/web/page"
@@ -28,12 +29,14 @@ type scene struct {
 	wiring *watch.Status
 
 	detector *detector.Detector
+	tracker  alert.Tracker
 	// shift moves the cluster's calendar to the present.
 	shift time.Duration
 
 	mutex  sync.Mutex
 	latest *detector.Assessment
 	ended  []*detector.Event
+	raised alert.Status
 }
 
 func newScene(name, rack string) *scene {
@@ -63,6 +66,7 @@ func (s *scene) watch(seconds int) {
 		if s.latest = s.detector.Step(o); s.latest.Ended != nil {
 			s.ended = append(s.ended, s.latest.Ended)
 		}
+		s.raised = s.tracker.Step(o.At, s.latest, nil)
 	}
 }
 
@@ -75,6 +79,11 @@ func (s *scene) handler() http.Handler {
 			s.mutex.Lock()
 			defer s.mutex.Unlock()
 			return s.latest
+		},
+		Raised: func() alert.Status {
+			s.mutex.Lock()
+			defer s.mutex.Unlock()
+			return s.raised
 		},
 		Events: func() []*detector.Event {
 			s.mutex.Lock()

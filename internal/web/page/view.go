@@ -7,14 +7,11 @@ import (
 	"time"
 
 	"rollcall/detector"
+	"rollcall/internal/alert"
 	"rollcall/internal/report"
 	"rollcall/internal/state/history"
 	"rollcall/internal/wiring/watch"
 )
-
-// stuckAfter is how old an assessment may be and still describe the present.
-// There is a new one every second, even while Kafka does not answer.
-const stuckAfter = 15 * time.Second
 
 // listedEvents caps the history, which every open page fetches each second.
 const listedEvents = 20
@@ -57,7 +54,7 @@ func newView(source Source, now time.Time) *view {
 	switch a := source.Assessment(); {
 	case a == nil:
 		v.Headline = startingHeadline
-	case now.Sub(a.At) > stuckAfter:
+	case now.Sub(a.At) >= alert.StuckAfter:
 		v.Headline = stuckHeadline(a, now)
 	default:
 		v.show(a)
@@ -67,8 +64,9 @@ func newView(source Source, now time.Time) *view {
 
 func (v *view) show(a *detector.Assessment) {
 	v.Present = a
-	v.Headline = newHeadline(a, len(v.Warnings) > 0)
-	v.Answers = []answer{writesAnswer(a), pagerAnswer(a, v.Now), brokersAnswer(a), suppressionAnswer(a, v.Wiring, v.Now)}
+	alerts := ask(v.source.Raised)
+	v.Headline = newHeadline(a, alerts.Pages(), len(v.Warnings) > 0)
+	v.Answers = []answer{writesAnswer(a), pagerAnswer(a, alerts, v.Now), brokersAnswer(a), suppressionAnswer(a, v.Wiring, v.Now)}
 	if a.Event != nil {
 		v.Story = newStory(a.Event, a, v.Now)
 	}

@@ -1,0 +1,40 @@
+package page
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"rollcall/detector"
+	"rollcall/internal/alert"
+)
+
+// pagerAnswer takes what pages now from the alerts alone, as /api/v1/page and the notifications do.
+func pagerAnswer(a *detector.Assessment, alerts alert.Status, now time.Time) answer {
+	pager := answer{ID: "pager", Question: "Pager"}
+	countdown := func(at time.Time, name string) answer {
+		return pager.is("In "+span(at.Sub(now)), fmt.Sprintf("at %s for %s, if nothing changes", when(at, now), name), "")
+	}
+	switch pages := alerts.Pages(); {
+	case len(pages) > 0:
+		return pager.is("Now", describePages(pages, now), detector.Incident)
+	case a.Escalation != nil && (alerts.Due.IsZero() || a.Escalation.At.Before(alerts.Due)):
+		return countdown(a.Escalation.At, string(a.Escalation.Reason))
+	case !alerts.Due.IsZero():
+		return countdown(alerts.Due, string(alert.RollcallBlind))
+	case allSilent(a):
+		return pager.is("Soon", "if no broker answers", "")
+	default:
+		return pager.is("None due", "", "")
+	}
+}
+
+func describePages(pages []alert.Alert, now time.Time) string {
+	var names []string
+	since := now
+	for _, page := range pages {
+		names, since = append(names, string(page.Name)), earlier(since, page.Since)
+	}
+	return strings.Join(slices.Compact(names), " and ") + ", since " + when(since, now)
+}
