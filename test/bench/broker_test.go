@@ -24,7 +24,7 @@ const (
 
 // TestBrokerLoad uses one broker, which therefore answers everything that each watcher asks.
 func TestBrokerLoad(t *testing.T) {
-	binary, scraper := rollcalltest.Binary(t), build(t, "scraper")
+	binary := rollcalltest.Binary(t)
 	cluster := kafkatest.Start(t, kafkatest.Options{
 		Brokers: 1, JMXExporter: `includeObjectNames: ["java.lang:type=Runtime"]`,
 		// The harness's JVM is tuned to start quickly; this lets it optimise as in production.
@@ -34,17 +34,16 @@ func TestBrokerLoad(t *testing.T) {
 	for i := range realTopics {
 		cluster.CreateTopic(t, kafkatest.Topic{Name: fmt.Sprintf("topic-%04d", i), Replicas: kafkatest.Spread(50, 1), MinISR: 1})
 	}
-	var running []*subject
+	s := newSubject(t, binary)
 	for range watchers {
-		running = append(running, start(t, binary, scraper, broker.Addr()))
+		listen := testtool.Addr(t)
+		s.start(t, command(binary, broker.Addr(), listen), listen)
 	}
 	time.Sleep(4 * *window) // for the JVM's compiler
 	watched := cpuPerInterval(t, broker)
-	for _, s := range running {
-		s.scrapeFor(t, 0, 0)
-		s.shows(t, "rollcall_partitions", realTopics*50)
-		s.process.Stop(t)
-	}
+	s.scrapeFor(t, 0, 0)
+	s.shows(t, "rollcall_partitions{", realTopics*50, watchers)
+	s.stop(t)
 	idle := cpuPerInterval(t, broker)
 	fmt.Printf("broker CPU per interval with %d partitions: %.1f ms idle, %.1f ms with %d watchers, %.1f ms for each\n",
 		realTopics*50, milliseconds(idle), milliseconds(watched), watchers, milliseconds((watched-idle)/watchers))

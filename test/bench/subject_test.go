@@ -7,21 +7,23 @@ import (
 	"net"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/prometheus/procfs"
 
+	"rollcall/internal/sim"
 	"rollcall/internal/testkit/testtool"
 )
 
-// A subject is a running exporter.
+// A subject is an exporter: one process, or one for each cluster.
 type subject struct {
-	name         string
-	url, scraper string
-	process      *testtool.Process
-	// page is its latest scrape.
+	name, scraper string
+	processes     []*testtool.Process
+	urls          []string
+	// page is the latest scrape of them all.
 	page string
 }
 
@@ -55,25 +57,43 @@ func command(binary, broker, listen string) *exec.Cmd {
 	return cmd
 }
 
-func start(t *testing.T, binary, scraper, broker string) *subject {
+func newSubject(t *testing.T, binary string) *subject {
+	return &subject{name: filepath.Base(binary), scraper: build(t, "scraper")}
+}
+
+func startEach(t *testing.T, binary string, servers []*sim.Server) *subject {
+	s := newSubject(t, binary)
+	for _, server := range servers {
+		listen := testtool.Addr(t)
+		s.start(t, command(binary, server.Addr(2), listen), listen)
+	}
+	return s
+}
+
+func (s *subject) start(t *testing.T, cmd *exec.Cmd, listen string) {
 	t.Helper()
-	name, listen := filepath.Base(binary), testtool.Addr(t)
-	s := &subject{name: name, url: "http://" + listen + "/metrics", scraper: scraper, process: testtool.NewProcess(t, name, 20)}
-	s.process.Start(t, command(binary, broker, listen))
-	testtool.Await(t, time.Minute, name+" to listen", func() error {
+	process := testtool.NewProcess(t, s.name, 20)
+	process.Start(t, cmd)
+	s.processes, s.urls = append(s.processes, process), append(s.urls, "http://"+listen)
+	testtool.Await(t, time.Minute, s.name+" to listen", func() error {
 		conn, err := net.Dial("tcp", listen)
 		if err != nil {
 			return err
 		}
 		return conn.Close()
 	})
-	return s
 }
 
-// scrapeFor scrapes at least once, and returns how long each scrape took.
+func (s *subject) stop(t *testing.T) {
+	for _, process := range s.processes {
+		process.Stop(t)
+	}
+}
+
+// scrapeFor scrapes at least once, and returns how long each scrape of all its processes took.
 func (s *subject) scrapeFor(t *testing.T, span, every time.Duration) (took []time.Duration) {
 	t.Helper()
-	cmd := exec.Command(s.scraper, "-for="+span.String(), "-every="+every.String(), s.url)
+	cmd := exec.Command(s.scraper, append([]string{"-for=" + span.String(), "-every=" + every.String()}, s.urls...)...)
 	cmd.Stderr = t.Output()
 	output, err := cmd.Output()
 	testtool.Must(t, err)
@@ -96,36 +116,39 @@ func (s *subject) series() (n int) {
 	return n
 }
 
-// shows fails unless the latest scrape has a series whose line holds the fragment and ends in the value.
-func (s *subject) shows(t *testing.T, fragment string, value int) {
+// shows fails unless so many series of the latest scrape have the value, and begin as the regular expression says.
+func (s *subject) shows(t *testing.T, start string, value, series int) {
 	t.Helper()
-	for line := range strings.Lines(s.page) {
-		if strings.Contains(line, fragment) && strings.HasSuffix(line, fmt.Sprintf(" %d\n", value)) {
-			return
-		}
+	pattern := regexp.MustCompile(fmt.Sprintf(`(?m)^%s.* %d$`, start, value))
+	if found := len(pattern.FindAllString(s.page, -1)); found != series {
+		t.Fatalf("%s shows %d series like %s, want %d", s.name, found, pattern, series)
 	}
-	t.Fatalf("%s does not show %s at %d", s.name, fragment, value)
 }
 
 // cpu is by the scheduler's count, in user and kernel mode: /proc/PID/stat has only hundredths of a second.
 func (s *subject) cpu(t *testing.T) (total time.Duration) {
 	t.Helper()
-	threads, err := procfs.AllThreads(s.process.PID())
-	testtool.Must(t, err)
-	for _, thread := range threads {
-		stat, err := thread.Schedstat()
+	for _, process := range s.processes {
+		threads, err := procfs.AllThreads(process.PID())
 		testtool.Must(t, err)
-		total += time.Duration(stat.RunningNanoseconds)
+		for _, thread := range threads {
+			stat, err := thread.Schedstat()
+			testtool.Must(t, err)
+			total += time.Duration(stat.RunningNanoseconds)
+		}
 	}
 	return total
 }
 
-// peakResident is in bytes, since the process started.
-func (s *subject) peakResident(t *testing.T) uint64 {
+// peakResident is in bytes, since the start. Pages that processes share count in each.
+func (s *subject) peakResident(t *testing.T) (total uint64) {
 	t.Helper()
-	proc, err := procfs.NewProc(s.process.PID())
-	testtool.Must(t, err)
-	status, err := proc.NewStatus()
-	testtool.Must(t, err)
-	return status.VmHWM
+	for _, process := range s.processes {
+		proc, err := procfs.NewProc(process.PID())
+		testtool.Must(t, err)
+		status, err := proc.NewStatus()
+		testtool.Must(t, err)
+		total += status.VmHWM
+	}
+	return total
 }

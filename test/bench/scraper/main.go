@@ -1,5 +1,5 @@
 // Command scraper times scrapes for the benchmark, in whose own process they
-// would wait for the simulator. It prints a line of durations, then the last page.
+// would wait for the simulator. It prints a line of durations, then the last pages.
 package main
 
 import (
@@ -15,11 +15,15 @@ func main() {
 	span := flag.Duration("for", 0, "how long to go on")
 	every := flag.Duration("every", time.Second, "the time between scrapes")
 	flag.Parse()
+	http.DefaultTransport.(*http.Transport).MaxIdleConns = flag.NArg()
 	var page bytes.Buffer
 	for next, end := time.Now(), time.Now().Add(*span); ; {
 		began := time.Now()
-		if err := scrape(flag.Arg(0), &page); err != nil {
-			log.Fatal(err)
+		page.Reset()
+		for _, server := range flag.Args() {
+			if err := scrape(server+"/metrics", &page); err != nil {
+				log.Fatal(err)
+			}
 		}
 		fmt.Print(time.Since(began), " ")
 		next = next.Add(*every)
@@ -36,9 +40,8 @@ func scrape(url string, page *bytes.Buffer) error {
 		return err
 	}
 	defer resp.Body.Close()
-	page.Reset()
 	if _, err = page.ReadFrom(resp.Body); err == nil && resp.StatusCode != http.StatusOK {
-		err = fmt.Errorf("%s: %.200s", resp.Status, page)
+		err = fmt.Errorf("%s: %s", url, resp.Status)
 	}
 	return err
 }
