@@ -40,9 +40,9 @@ func (conn *connection) readMetadata(ctx context.Context, topics []kmsg.Metadata
 	return answer, err
 }
 
-func (conn *connection) introduce(ctx context.Context) (err error) {
-	conn.intro, err = conn.readMetadata(ctx, []kmsg.MetadataRequestTopic{}, nil)
-	return err
+func (conn *connection) introduce(ctx context.Context) error {
+	req := &kmsg.MetadataRequest{Topics: []kmsg.MetadataRequestTopic{}}
+	return conn.Stream(ctx, req, func(w *wire.Window) { conn.intro = metadata.ReadBrokers(w) })
 }
 
 // A dialer opens connections to one address. It is safe for concurrent use.

@@ -98,13 +98,13 @@ func (c *Collector) startRequests() batch {
 		c.readConfigs(sources)
 		c.forward()
 		c.findHiddenTopics(sources[0].endpoint)
-		c.tryGroups(sources[0].endpoint)
+		c.tryGroups(runnerUp(sources)) // so that the settings do not queue behind it
 	}
 	c.readDisks()
+	c.watchCommits()
 	c.measureLags()
 	c.watchHandovers()
 	c.watchTruncations()
-	c.watchCommits()
 	c.askCoordinators()
 	c.dialAfresh()
 	return ev.started[earlier:]

@@ -52,24 +52,27 @@ func (c *Collector) identityQuestion(expected detector.BrokerID) identityQuestio
 	q := identityQuestion{expected, c.view.metadata.ClusterID, &leaderships{}}
 	if ev.worthAsking(detector.EvidenceOffsets) {
 		if ev.leaderships == nil || ev.leaderships.catalog != c.view.catalog {
-			ev.leaderships = findLeaderships(c.view.catalog, len(c.view.metadata.Brokers))
+			ev.leaderships = findLeaderships(c.view.catalog, c.view.metadata.Brokers)
 		}
 		q.leaderships = ev.leaderships
 	}
 	return q
 }
 
-func findLeaderships(catalog *metadata.Catalog, brokers int) *leaderships {
-	l, found := &leaderships{catalog: catalog}, []detector.BrokerID{}
+func findLeaderships(catalog *metadata.Catalog, brokers []detector.Node) *leaderships {
+	l, sought := &leaderships{catalog: catalog}, make([]detector.BrokerID, len(brokers))
+	for i, node := range brokers {
+		sought[i] = node.ID
+	}
 	for _, entry := range catalog.Entries {
+		if !slices.ContainsFunc(sought, entry.MayBeLedBy) {
+			continue
+		}
 		for p := range entry.Partitions() {
-			if i, known := slices.BinarySearch(found, p.Leader); !known && p.Leader >= 0 {
-				found, l.leaders = slices.Insert(found, i, p.Leader), append(l.leaders, p.Leader)
+			if i, found := slices.BinarySearch(sought, p.Leader); found {
+				sought, l.leaders = slices.Delete(sought, i, i+1), append(l.leaders, p.Leader)
 				l.queries = append(l.queries, query{PartitionID: detector.PartitionID{Topic: entry.Name, Index: p.Index}, leaderEpoch: p.LeaderEpoch})
 			}
-		}
-		if len(found) >= brokers {
-			break
 		}
 	}
 	return l

@@ -3,6 +3,7 @@ package collector
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"sync"
@@ -54,12 +55,29 @@ func (js *jobs) raisePanic() {
 	}
 }
 
+// spawn runs f, which makes requests, on a goroutine of the group.
+func (js *jobs) spawn(group *sync.WaitGroup, f func()) {
+	group.Go(func() {
+		defer js.forwardPanic()
+		growStack()
+		f()
+	})
+}
+
+// growStack makes room for a request while the stack is still empty. To grow
+// it twice from deep in one costs half as much as the system calls.
+//
+//go:noinline
+func growStack() {
+	var room [6 << 10]byte
+	runtime.KeepAlive(&room)
+}
+
 // start runs w. Its result is dropped if parent has ended by then.
 func (js *jobs) start(parent context.Context, timeout time.Duration, w work) *job {
 	ctx, cancel := context.WithTimeout(parent, timeout)
 	j := &job{started: time.Now(), parent: parent, cancel: cancel}
-	js.running.Go(func() {
-		defer js.forwardPanic()
+	js.spawn(&js.running, func() {
 		j.apply = w(ctx)
 		cancel()
 		select {

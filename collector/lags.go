@@ -64,9 +64,9 @@ func (c *Collector) measureLags() {
 	})
 }
 
-// tryOffsets finds out, before they are needed, whether offsets can be had.
+// tryOffsets finds out, before they are needed, whether offsets can be had, unless a sweep for stuck writes is about to.
 func (c *Collector) tryOffsets() {
-	if c.evidence.access[detector.EvidenceOffsets].Available {
+	if c.evidence.access[detector.EvidenceOffsets].Available || c.evidence.commits.job.out() {
 		return
 	}
 	for _, entry := range c.view.catalog.Entries {

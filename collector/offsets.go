@@ -121,10 +121,7 @@ func askEach(ctx context.Context, qs queries, read offsetReader) map[*endpoint]*
 	for e, list := range qs {
 		o := newOffsets(list)
 		answers[e] = o
-		asking.Go(func() {
-			defer e.jobs.forwardPanic()
-			o.ask(ctx, e.requestSlot, read)
-		})
+		e.jobs.spawn(&asking, func() { o.ask(ctx, e.requestSlot, read) })
 	}
 	asking.Wait()
 	return answers

@@ -40,10 +40,7 @@ func (c *Collector) BrokerSettings(ctx context.Context) ([]BrokerSettings, error
 	var asking sync.WaitGroup
 	for i, m := range c.members {
 		if m.listed && c.answers(m) {
-			asking.Go(func() {
-				defer c.jobs.forwardPanic()
-				answers[i], errs[i] = describeBroker(ctx, m.requestSlot, m.id)
-			})
+			c.jobs.spawn(&asking, func() { answers[i], errs[i] = describeBroker(ctx, m.requestSlot, m.id) })
 		}
 	}
 	asking.Wait()

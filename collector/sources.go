@@ -61,6 +61,14 @@ func (c *Collector) sources(preferred *endpoint) []source {
 	return sources
 }
 
+// runnerUp is the second source if that is keeping up, and otherwise the first.
+func runnerUp(sources []source) *endpoint {
+	if len(sources) > 1 && sources[1].standing <= current {
+		return sources[1].endpoint
+	}
+	return sources[0].endpoint
+}
+
 func compareLots(a, b source) int { return cmp.Compare(a.lot, b.lot) }
 
 func trueFirst(a, b bool) int {

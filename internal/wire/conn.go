@@ -10,6 +10,8 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -18,8 +20,15 @@ import (
 // clientID is how rollcall appears in a broker's request log and quotas.
 const clientID = "rollcall"
 
-// probeBytes lets an answer to ApiVersions be read in one system call.
-const probeBytes = kib
+const (
+	// probeBytes lets an answer to ApiVersions be read in one system call.
+	probeBytes = kib
+	// keptBytes is the longest answer that a connection keeps space for.
+	keptBytes = 4 * kib
+)
+
+// spaces are for longer answers. Connections share them, since nearly all are idle.
+var spaces = sync.Pool{New: func() any { return new([windowBytes]byte) }}
 
 // A Conn carries one request at a time, and is not safe for concurrent use.
 // After any error but ErrUnsupported it must be closed. A broker says nothing
@@ -33,6 +42,7 @@ type Conn struct {
 
 	// These are kept for their space.
 	request []byte
+	space   []byte
 	length  [4]byte
 	body    io.LimitedReader
 	window  Window
@@ -54,21 +64,25 @@ func (c *Conn) Versions() Versions { return c.versions }
 func (c *Conn) Negotiate(ctx context.Context) (*kmsg.ApiVersionsResponse, error) {
 	ours, _ := apiOf(kmsg.ApiVersions)
 	req := &kmsg.ApiVersionsRequest{Version: ours.newest, ClientSoftwareName: clientID, ClientSoftwareVersion: "1"}
-	var body []byte
-	takeAll := func(w *Window) { body = w.Take(w.Left()) }
-	err := c.stream(ctx, req, takeAll)
-	if err == nil && len(body) >= 2 && binary.BigEndian.Uint16(body) == CodeUnsupportedVersion {
+	resp := &c.offer
+	read := func(w *Window) {
+		*resp = kmsg.ApiVersionsResponse{
+			Version: req.Version, ApiKeys: resp.ApiKeys[:0], SupportedFeatures: resp.SupportedFeatures[:0], FinalizedFeatures: resp.FinalizedFeatures[:0],
+		}
+		switch body := w.Take(w.Left()); {
+		case len(body) >= 2 && binary.BigEndian.Uint16(body) == CodeUnsupportedVersion:
+			resp.ErrorCode = CodeUnsupportedVersion // the rest is in another version
+		case w.Err() == nil:
+			w.err = decode(resp, body)
+			resp.UnknownTags = kmsg.Tags{} // they point into the window
+		}
+	}
+	err := c.stream(ctx, req, read)
+	if err == nil && resp.ErrorCode == CodeUnsupportedVersion {
 		req.Version = ours.oldest
-		err = c.stream(ctx, req, takeAll)
+		err = c.stream(ctx, req, read)
 	}
 	if err != nil {
-		return nil, err
-	}
-	resp := &c.offer
-	*resp = kmsg.ApiVersionsResponse{
-		Version: req.Version, ApiKeys: resp.ApiKeys[:0], SupportedFeatures: resp.SupportedFeatures[:0], FinalizedFeatures: resp.FinalizedFeatures[:0],
-	}
-	if err := decode(resp, body); err != nil {
 		return nil, err
 	}
 	if resp.ErrorCode != 0 || len(resp.ApiKeys) == 0 {
@@ -95,13 +109,14 @@ func (c *Conn) Do(ctx context.Context, req kmsg.Request) (kmsg.Response, error) 
 	}
 	resp := req.ResponseKind()
 	if err := decode(resp, body); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%s: %w", kmsg.NameForKey(req.Key()), err)
 	}
 	return resp, nil
 }
 
 // Stream is Do for an answer that is too long to hold, or too frequent to
 // allocate for. It hands read the body, which ends where the frame does.
+// None of its bytes may be kept.
 func (c *Conn) Stream(ctx context.Context, req kmsg.Request, read func(*Window)) error {
 	if err := c.Agree(ctx, req); err != nil {
 		return err
@@ -111,8 +126,16 @@ func (c *Conn) Stream(ctx context.Context, req kmsg.Request, read func(*Window))
 
 func (c *Conn) stream(ctx context.Context, req kmsg.Request, read func(*Window)) error {
 	return c.exchange(ctx, req, func(body *io.LimitedReader) error {
-		c.window.open(body, req)
+		if body.N <= keptBytes {
+			c.space = slices.Grow(c.space, int(body.N))
+			c.window.open(body, req, c.space)
+		} else {
+			space := spaces.Get().(*[windowBytes]byte)
+			defer spaces.Put(space)
+			c.window.open(body, req, space[:])
+		}
 		read(&c.window)
+		c.window.buf = nil
 		return c.window.err
 	})
 }
@@ -134,7 +157,7 @@ func (c *Conn) Agree(ctx context.Context, req kmsg.Request) error {
 
 func decode(resp kmsg.Response, body []byte) error {
 	if err := resp.ReadFrom(body); err != nil {
-		return fmt.Errorf("%w: %s: %w", ErrProtocol, kmsg.NameForKey(resp.Key()), err)
+		return fmt.Errorf("%w: %w", ErrProtocol, err)
 	}
 	return nil
 }

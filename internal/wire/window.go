@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
@@ -14,8 +13,10 @@ const (
 	// enough that system calls cost little.
 	windowBytes = 256 * kib
 
-	// MaxTopicBytes is the most that a Window holds, since its readers mark each topic.
+	// MaxTopicBytes is the most that a Window holds of Metadata, whose reader marks each topic.
 	MaxTopicBytes = 32 * mib
+	// maxElementBytes is the most that it holds of an answer that every broker is asked for at once.
+	maxElementBytes = windowBytes
 	// MaxNameBytes is for a topic, host, rack or cluster id.
 	MaxNameBytes = 1_000
 )
@@ -26,6 +27,7 @@ type Window struct {
 	body     *io.LimitedReader
 	version  int16
 	flexible bool // lengths are varints, and structures end in tagged fields
+	maxHeld  int
 	buf      []byte
 	marked   int
 	next     int
@@ -35,16 +37,15 @@ type Window struct {
 // NewWindow reads the body of an answer to req.
 func NewWindow(body *io.LimitedReader, req kmsg.Request) *Window {
 	w := new(Window)
-	w.open(body, req)
+	w.open(body, req, make([]byte, min(body.N, windowBytes)))
 	return w
 }
 
-// open starts on another answer, in the same space if that will do.
-func (w *Window) open(body *io.LimitedReader, req kmsg.Request) {
-	if size := int(min(body.N, windowBytes)); cap(w.buf) < size {
-		w.buf = slices.Grow([]byte(nil), size)
+func (w *Window) open(body *io.LimitedReader, req kmsg.Request, space []byte) {
+	*w = Window{body: body, version: req.GetVersion(), flexible: req.IsFlexible(), maxHeld: maxElementBytes, buf: space[:0]}
+	if key := kmsg.Key(req.Key()); key == kmsg.Metadata || key == kmsg.DescribeConfigs {
+		w.maxHeld = MaxTopicBytes
 	}
-	*w = Window{body: body, version: req.GetVersion(), flexible: req.IsFlexible(), buf: w.buf[:0]}
 }
 
 // Version is that of the answer.
@@ -93,14 +94,14 @@ func (w *Window) fill(n int) bool {
 	switch {
 	case n > w.Left():
 		w.Invalid("it ends too soon")
-	case need > MaxTopicBytes:
-		w.exceeds(MaxTopicBytes, "bytes for one topic")
+	case need > w.maxHeld:
+		w.exceeds(w.maxHeld, "bytes for one topic or group")
 	}
 	if w.err != nil {
 		return false
 	}
 	if need > cap(w.buf) {
-		w.buf = make([]byte, 0, min(max(need, 2*cap(w.buf)), MaxTopicBytes))
+		w.buf = make([]byte, 0, min(max(need, 2*cap(w.buf)), w.maxHeld))
 	}
 	w.buf = append(w.buf[:0], kept...)
 	w.marked, w.next = 0, w.next-w.marked

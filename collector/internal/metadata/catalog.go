@@ -40,8 +40,17 @@ type Entry struct {
 	// HasSingleReplica is set when one of its partitions has no other.
 	HasSingleReplica bool
 
+	leaders idBits
 	encoded fingerprint
 }
+
+// MayBeLedBy is false only if the broker leads none of its partitions.
+func (e *Entry) MayBeLedBy(id detector.BrokerID) bool { return e.leaders&bitOf(id) != 0 }
+
+// idBits is a set of broker ids that tells them apart by their low bits alone.
+type idBits uint64
+
+func bitOf(id detector.BrokerID) idBits { return 1 << (id & 63) }
 
 // A Laggard is a replica that is online and outside its ISR, and whose partition has a leader.
 type Laggard struct {

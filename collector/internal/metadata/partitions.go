@@ -96,10 +96,10 @@ func usualList(b []byte, ids *[maxUsual]detector.BrokerID) (n int, usual bool) {
 	if n = int(b[0] - 1); n > maxUsual {
 		return 0, false
 	}
-	var seen uint64
+	var seen idBits
 	for i := range n {
 		id := brokerID(b[1+4*i : 5+4*i])
-		bit := uint64(1) << (id & 63)
+		bit := bitOf(id)
 		if id < 0 || seen&bit != 0 {
 			return 0, false
 		}

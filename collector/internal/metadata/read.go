@@ -55,8 +55,7 @@ type reader struct {
 // has not changed since previous, which may be nil, is shared with it.
 func Read(w *wire.Window, previous *Catalog) *Answer {
 	r := &reader{Window: w, draft: newDraft(previous)}
-	r.Int32() // throttle time
-	answer := &Answer{Brokers: r.brokers(), ClusterID: r.name(), Controller: r.controller()}
+	answer := r.head()
 	for n := r.Count(MaxTopics, "topics"); n > 0 && r.Err() == nil; n-- {
 		r.topic()
 	}
@@ -70,6 +69,24 @@ func Read(w *wire.Window, previous *Catalog) *Answer {
 		return nil
 	}
 	return answer
+}
+
+// ReadBrokers is Read for an answer of which no topic was asked. It reads none, and gives no Catalog.
+func ReadBrokers(w *wire.Window) *Answer {
+	r := &reader{Window: w}
+	answer := r.head()
+	if r.Count(MaxTopics, "topics") == 0 {
+		r.trailer()
+	}
+	if r.Err() != nil {
+		return nil
+	}
+	return answer
+}
+
+func (r *reader) head() *Answer {
+	r.Int32() // throttle time
+	return &Answer{Brokers: r.brokers(), ClusterID: r.name(), Controller: r.controller()}
 }
 
 func (r *reader) name() string { return Text(string(r.Name())) }
@@ -86,8 +103,9 @@ func (r *reader) controller() detector.BrokerID {
 }
 
 func (r *reader) brokers() []detector.Node {
-	var nodes []detector.Node
-	for n := r.Count(MaxBrokers, "brokers"); n > 0 && r.Err() == nil; n-- {
+	n := r.Count(MaxBrokers, "brokers")
+	nodes := slices.Grow([]detector.Node(nil), n)
+	for ; n > 0 && r.Err() == nil; n-- {
 		r.Mark()
 		node := detector.Node{ID: detector.BrokerID(r.Int32()), Host: r.name(), Port: r.Int32(), Rack: r.name()}
 		r.SkipTags()

@@ -11,11 +11,13 @@ import (
 type summary struct {
 	shuffled, hasLoneReplica, hasSingleReplica bool
 	laggards                                   []Laggard
+	leaders                                    idBits
 	holders, behind                            idSet
 }
 
 // add takes the i-th partition.
 func (s *summary) add(i int, p *detector.Partition) {
+	s.leaders |= bitOf(p.Leader)
 	s.shuffled = s.shuffled || int(p.Index) != i
 	s.hasSingleReplica = s.hasSingleReplica || len(p.Replicas) == 1
 	if len(p.Offline) == 0 && slices.Equal(p.ISR, p.Replicas) {
@@ -42,11 +44,11 @@ func (r *reader) summarize(topic *detector.Topic, known *Entry) *Entry {
 		slices.SortStableFunc(s.laggards, func(a, b Laggard) int { return cmp.Compare(a.Partition, b.Partition) })
 	}
 	entry := &Entry{
-		Topic: topic, encoded: r.fingerprint(),
+		Topic: topic, leaders: s.leaders, encoded: r.fingerprint(),
 		Behind: s.behind.drain(), Laggards: append([]Laggard(nil), s.laggards...),
 		HasLoneReplica: s.hasLoneReplica, HasSingleReplica: s.hasSingleReplica,
 	}
-	s.shuffled, s.hasLoneReplica, s.hasSingleReplica, s.laggards = false, false, false, s.laggards[:0]
+	s.shuffled, s.hasLoneReplica, s.hasSingleReplica, s.leaders, s.laggards = false, false, false, 0, s.laggards[:0]
 
 	if known != nil && topic.AssignedLike(known.Topic) {
 		entry.Holders = known.Holders

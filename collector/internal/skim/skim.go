@@ -155,7 +155,7 @@ func LogDirs(w *wire.Window, limit int, holds func(topic []byte)) (dirs []LogDir
 	}
 	for n := w.Count(limit, "log directories"); n > 0 && w.Err() == nil; n-- {
 		w.Mark()
-		dir := LogDir{Code: w.Int16(), Path: string(w.Text()), TotalBytes: -1, UsableBytes: -1}
+		dir := LogDir{Code: w.Int16(), Path: string(w.Name()), TotalBytes: -1, UsableBytes: -1}
 		if elements(w, "topics", topic); w.Version() >= sinceSizes {
 			dir.TotalBytes, dir.UsableBytes = w.Int64(), w.Int64()
 		}
