@@ -130,6 +130,43 @@ func TestBadPeerIsNamedAtOnceAndNeverHealthy(t *testing.T) {
 	}
 }
 
+// Each of these answers is within its limit, and every broker is asked for it at once.
+func TestFloodFromEveryBrokerTakesLittleMemory(t *testing.T) {
+	const head = 4 + 4 + 1 + 4 // to the end of the throttle time
+	// longTag claims a field of 30 MiB after the given ones, and stops.
+	longTag := func(fields ...byte) sim.Reply {
+		return sim.Reply{Garble: func(frame []byte) []byte {
+			binary.BigEndian.PutUint32(frame, 100<<20)
+			return binary.AppendUvarint(slices.Concat(frame[:head], fields, []byte{1, 0}), 30<<20)
+		}}
+	}
+	const many = 50_000
+	zeros := make([]byte, many)
+	manyElements := sim.Reply{Garble: func(frame []byte) []byte {
+		return reframed(append(binary.AppendUvarint(frame[:head], many), zeros...))
+	}}
+	for key, flood := range map[kmsg.Key]sim.Reply{
+		kmsg.ListOffsets: longTag(1), kmsg.ListGroups: longTag(0, 0, 1), kmsg.DescribeLogDirs: longTag(0, 0, 1), kmsg.DescribeGroups: manyElements,
+	} {
+		t.Run(key.Name(), func(t *testing.T) {
+			simulate(t, sim.Spec{Brokers: 6, Topics: []sim.Topic{{Name: sim.OffsetsTopic, Partitions: 6}}}, func(r *rig) {
+				r.onCall(func(c sim.Call) sim.Reply {
+					if !isKey(key)(c) {
+						return sim.Reply{}
+					}
+					return flood
+				})
+				before := allocated()
+				floods := r.callsDuring(isKey(key), func() { r.rounds(2) })
+				r.must(len(floods) >= 6 && r.allAnswered() && r.o.Metadata != nil, "a flood from each broker, and a view all the same")
+				if spent := allocated() - before; spent > memoryCap {
+					r.Errorf("%d bytes allocated", spent)
+				}
+			})
+		})
+	}
+}
+
 func TestOneBadPeerDoesNotBlindUs(t *testing.T) {
 	for _, peer := range badPeers {
 		t.Run(peer.name, func(t *testing.T) {

@@ -148,10 +148,7 @@ func (c *Collector) planCommits(sweep bool) commitPlan {
 
 // share is the part of all partitions to draw, out of math.MaxUint32.
 func (s *commitState) share(catalog *metadata.Catalog, leaders int) uint32 {
-	total, sample := 1, commitSample*leaders
-	for _, entry := range catalog.Entries {
-		total += entry.Len()
-	}
+	total, sample := catalog.Partitions+1, commitSample*leaders
 	if time.Since(s.disturbedAt) > commitAftermath {
 		sample = min(sample, peaceSample)
 	}

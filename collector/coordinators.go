@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"rollcall/collector/internal/metadata"
+	"rollcall/collector/internal/skim"
 	"rollcall/detector"
 	"rollcall/internal/wire"
 )
@@ -194,32 +195,41 @@ func (q coordinatorQuestion) ask(ctx context.Context, from *slot) (a coordinator
 // coordinator. Our Metadata may be older than its, and a proxy may rename groups.
 func (q coordinatorQuestion) describe(ctx context.Context, from *slot) (code int16, err error) {
 	failed, err := describeGroups(ctx, from, q.names)
-	if err != nil || failed == nil {
+	if err != nil || failed.code == 0 {
 		return 0, err
 	}
-	if coordinator, err := findCoordinator(ctx, from, failed.Group); err != nil || coordinator != q.broker {
+	if coordinator, err := findCoordinator(ctx, from, failed.name); err != nil || coordinator != q.broker {
 		return 0, err
 	}
-	return failed.ErrorCode, nil
+	return failed.code, nil
+}
+
+type failedGroup struct {
+	name string
+	code int16
 }
 
 // describeGroups returns the first group that the broker could not answer for, if any.
-func describeGroups(ctx context.Context, from *slot, names []string) (*kmsg.DescribeGroupsResponseGroup, error) {
+func describeGroups(ctx context.Context, from *slot, names []string) (first failedGroup, err error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	resp, err := ask[*kmsg.DescribeGroupsResponse](ctx, from, &kmsg.DescribeGroupsRequest{Groups: names})
-	if err != nil {
-		return nil, err
+	refusals := []int16{wire.CodeGroupAuthorizationFailed, wire.CodeUnsupportedVersion}
+	failures := []int16{wire.CodeCoordinatorLoadInProgress, wire.CodeCoordinatorNotAvailable, wire.CodeNotCoordinator}
+	read := func(w *wire.Window) {
+		first = failedGroup{} // a slot may try twice
+		skim.DescribedGroups(w, func(name []byte, code int16) {
+			if first.code == 0 && (slices.Contains(refusals, code) || slices.Contains(failures, code)) {
+				first = failedGroup{string(name), code}
+			}
+		})
 	}
-	for i, group := range resp.Groups {
-		switch group.ErrorCode {
-		case wire.CodeGroupAuthorizationFailed, wire.CodeUnsupportedVersion:
-			return nil, codeError(group.ErrorCode)
-		case wire.CodeCoordinatorLoadInProgress, wire.CodeCoordinatorNotAvailable, wire.CodeNotCoordinator:
-			return &resp.Groups[i], nil
-		}
+	err = from.use(ctx, func(conn *connection) error {
+		return conn.Stream(ctx, &kmsg.DescribeGroupsRequest{Groups: names}, read)
+	})
+	if err == nil && slices.Contains(refusals, first.code) {
+		err = codeError(first.code)
 	}
-	return nil, nil
+	return first, err
 }
 
 // findCoordinator first makes sure that the broker still has the offsets topic, which FindCoordinator would create.

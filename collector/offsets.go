@@ -69,13 +69,15 @@ func newOffsets(asked []query) *offsets {
 	return &offsets{asked: asked, answers: make([]offset, len(asked))}
 }
 
-func (o *offsets) add(topic []byte, index int32, value int64, code int16) {
-	if code != 0 && !errors.Is(o.err, errDenied) {
-		o.err = codeError(code)
-	}
-	if i, asked := o.position(topic, index); asked {
-		if o.next, o.answers[i].code = i+1, code; code == 0 && value >= 0 {
-			o.answers[i].value, o.answers[i].known = value, true
+func (o *offsets) addAll(answers iter.Seq[*skim.Offset]) {
+	for a := range answers {
+		if a.Code != 0 && !errors.Is(o.err, errDenied) {
+			o.err = codeError(a.Code)
+		}
+		if i, asked := o.position(a.Topic, a.Partition); asked {
+			if o.next, o.answers[i].code = i+1, a.Code; a.Code == 0 && a.Offset >= 0 {
+				o.answers[i].value, o.answers[i].known = a.Offset, true
+			}
 		}
 	}
 }
@@ -150,11 +152,7 @@ func listOffsets(replicaID int32) offsetReader {
 			req.Topics = append(req.Topics, kmsg.ListOffsetsRequestTopic{Topic: run[0].Topic, Partitions: partitions[:len(run)]})
 			partitions = partitions[len(run):]
 		}
-		return conn.Stream(ctx, req, func(w *wire.Window) {
-			for p := range skim.Offsets(w) {
-				o.add(p.Topic, p.Partition, p.Offset, p.Code)
-			}
-		})
+		return conn.Stream(ctx, req, func(w *wire.Window) { o.addAll(skim.Offsets(w)) })
 	}
 }
 
@@ -169,15 +167,7 @@ func epochEnds(ctx context.Context, conn *connection, o *offsets) error {
 		}
 		req.Topics = append(req.Topics, t)
 	}
-	answer, err := conn.Do(ctx, req)
-	if resp, ok := answer.(*kmsg.OffsetForLeaderEpochResponse); ok {
-		for _, t := range resp.Topics {
-			for _, p := range t.Partitions {
-				o.add([]byte(t.Topic), p.Partition, p.EndOffset, p.ErrorCode)
-			}
-		}
-	}
-	return err
+	return conn.Stream(ctx, req, func(w *wire.Window) { o.addAll(skim.EpochEnds(w)) })
 }
 
 // noteOffsetAccess makes the evidence missing only if no offset at all could

@@ -182,6 +182,14 @@ func (w *Window) Count(limit int, what string) int {
 // Text reads a string, which is valid until the next read. Null is empty.
 func (w *Window) Text() []byte { return w.Take(w.textLength()) }
 
+// Bytes is Text for a field of bytes, whose length has four of them in the older versions.
+func (w *Window) Bytes() []byte {
+	if w.flexible {
+		return w.Text()
+	}
+	return w.Take(max(int(w.Int32()), 0))
+}
+
 // Name is Text for a string of at most MaxNameBytes.
 func (w *Window) Name() []byte {
 	n := w.textLength()

@@ -16,6 +16,7 @@ type Catalog struct {
 	Entries []*Entry
 	// Holders and Behind are the union of the entries'.
 	Holders, Behind []detector.BrokerID
+	Partitions      int
 
 	index *index
 	seed  maphash.Seed
@@ -150,7 +151,7 @@ func (d *draft) finish() (*Catalog, error) {
 	if len(d.added) == 0 && slices.Equal(d.kept, d.previous.Entries) {
 		return d.previous, nil
 	}
-	c := &Catalog{Entries: d.kept, index: d.previous.index, seed: d.previous.seed}
+	c := &Catalog{Entries: d.kept, Partitions: d.partitions, index: d.previous.index, seed: d.previous.seed}
 	if len(d.added) > 0 || d.recreated || slices.Contains(d.kept, nil) {
 		c.Entries = append(slices.DeleteFunc(d.kept, func(e *Entry) bool { return e == nil }), d.added...)
 		if i := sortUnique(c.Entries, func(a, b *Entry) int { return strings.Compare(a.Name, b.Name) }); i >= 0 {

@@ -1,6 +1,7 @@
 package metadata
 
 import (
+	"bytes"
 	"encoding/binary"
 	"slices"
 
@@ -78,12 +79,16 @@ func (r *reader) usualPartitions(i, n int) int {
 		p.Index, p.Leader, p.LeaderEpoch = int32(binary.BigEndian.Uint32(rest[2:])), brokerID(rest[6:]), int32(binary.BigEndian.Uint32(rest[10:]))
 		assigned, usual := usualList(rest[headBytes:], &replicas)
 		at := headBytes + 1 + 4*assigned
-		inSync, alsoUsual := usualList(rest[at:], &isr)
-		at += 1 + 4*inSync
-		if !usual || !alsoUsual || p.Index < 0 || p.Leader < 0 || binary.BigEndian.Uint16(rest[at:]) != noOfflineNoTags {
+		p.Replicas, p.ISR = replicas[:assigned], replicas[:assigned]
+		if usual && !bytes.HasPrefix(rest[at:], rest[headBytes:at]) {
+			var inSync int
+			inSync, usual = usualList(rest[at:], &isr)
+			p.ISR = isr[:inSync]
+		}
+		if at += 1 + 4*len(p.ISR); !usual || p.Index < 0 || p.Leader < 0 || binary.BigEndian.Uint16(rest[at:]) != noOfflineNoTags {
 			break
 		}
-		p.Replicas, p.ISR, rest = replicas[:assigned], isr[:inSync], rest[at+2:]
+		rest = rest[at+2:]
 		r.builder.Add(&p)
 		r.summary.add(i, &p)
 	}

@@ -10,6 +10,7 @@ import (
 	"hash/maphash"
 	"slices"
 	"strings"
+	"unsafe"
 
 	"rollcall/detector"
 	"rollcall/internal/wire"
@@ -157,7 +158,9 @@ func (r *reader) topic() {
 
 func (r *reader) fingerprint() fingerprint {
 	encoded := r.SinceMark()
-	return fingerprint{r.Version(), len(encoded), maphash.Bytes(r.draft.previous.seed, encoded)}
+	// maphash.Bytes goes 128 bytes at a time, which makes it far slower.
+	hash := maphash.Comparable(r.draft.previous.seed, unsafe.String(unsafe.SliceData(encoded), len(encoded)))
+	return fingerprint{r.Version(), len(encoded), hash}
 }
 
 // skipUnchanged moves past the topic if it is encoded as it was last time.

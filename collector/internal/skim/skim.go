@@ -24,7 +24,7 @@ func elements(w *wire.Window, what string, read func() bool) bool {
 	return w.Err() == nil
 }
 
-// An Offset is what ListOffsets says of one partition.
+// An Offset is what ListOffsets or OffsetForLeaderEpoch says of one partition.
 type Offset struct {
 	Topic     []byte
 	Partition int32
@@ -34,18 +34,34 @@ type Offset struct {
 
 // Offsets reads an answer to ListOffsets, of version 1 to 7.
 func Offsets(w *wire.Window) iter.Seq[*Offset] {
-	const sinceThrottle, sinceLeaderEpoch = 2, 4
+	const sinceLeaderEpoch = 4
+	return offsets(w, func(o *Offset) {
+		o.Partition, o.Code = w.Int32(), w.Int16()
+		w.Int64() // timestamp
+		if o.Offset = w.Int64(); w.Version() >= sinceLeaderEpoch {
+			w.Int32()
+		}
+	})
+}
+
+// EpochEnds reads an answer to OffsetForLeaderEpoch, of version 2 to 4.
+func EpochEnds(w *wire.Window) iter.Seq[*Offset] {
+	return offsets(w, func(o *Offset) {
+		o.Code, o.Partition = w.Int16(), w.Int32()
+		w.Int32() // leader epoch
+		o.Offset = w.Int64()
+	})
+}
+
+func offsets(w *wire.Window, readPartition func(*Offset)) iter.Seq[*Offset] {
+	const sinceThrottle = 2
 	return func(yield func(*Offset) bool) {
 		if w.Version() >= sinceThrottle {
 			w.Int32()
 		}
 		var o Offset
 		partition := func() bool {
-			o.Partition, o.Code = w.Int32(), w.Int16()
-			w.Int64() // timestamp
-			if o.Offset = w.Int64(); w.Version() >= sinceLeaderEpoch {
-				w.Int32()
-			}
+			readPartition(&o)
 			return yield(&o)
 		}
 		topic := func() bool {
@@ -122,6 +138,36 @@ func Groups(w *wire.Window, each func(name, state []byte)) (code int16) {
 	})
 	w.SkipTags()
 	return code
+}
+
+// DescribedGroups reads an answer to DescribeGroups, of version 0 to 5, for each group's error code.
+func DescribedGroups(w *wire.Window, each func(name []byte, code int16)) {
+	const sinceThrottle, sinceOperations, sinceInstanceID = 1, 3, 4
+	if w.Version() >= sinceThrottle {
+		w.Int32()
+	}
+	member := func() bool {
+		if w.Text(); w.Version() >= sinceInstanceID { // after the member's id
+			w.Text()
+		}
+		w.Text()  // client id
+		w.Text()  // host
+		w.Bytes() // subscription
+		w.Bytes() // assignment
+		return true
+	}
+	elements(w, "groups", func() bool {
+		code := w.Int16()
+		each(w.Name(), code)
+		w.Text() // state
+		w.Text() // protocol type
+		w.Text() // protocol
+		if elements(w, "members", member); w.Version() >= sinceOperations {
+			w.Int32()
+		}
+		return true
+	})
+	w.SkipTags()
 }
 
 // A LogDir is what DescribeLogDirs says of one directory.

@@ -55,6 +55,38 @@ func TestGroups(t *testing.T) {
 	}
 }
 
+func TestEpochEnds(t *testing.T) {
+	for version := int16(2); version <= 4; version++ {
+		w := windowOn(&kmsg.OffsetForLeaderEpochResponse{Version: version, Topics: []kmsg.OffsetForLeaderEpochResponseTopic{
+			{Topic: "a", Partitions: []kmsg.OffsetForLeaderEpochResponseTopicPartition{{Partition: 3, LeaderEpoch: 9, EndOffset: 1 << 40}, {Partition: 1, ErrorCode: 6, EndOffset: -1}}},
+			{Topic: "b", Partitions: make([]kmsg.OffsetForLeaderEpochResponseTopicPartition, 1)},
+		}})
+		var got string
+		for o := range EpochEnds(w) {
+			got += fmt.Sprintf("%s/%d:%d:%d ", o.Topic, o.Partition, o.Code, o.Offset)
+		}
+		if got != "a/3:0:1099511627776 a/1:6:-1 b/0:0:0 " || w.Err() != nil || w.Left() != 0 {
+			t.Errorf("version %d: got %q, error %v and %d bytes left", version, got, w.Err(), w.Left())
+		}
+	}
+}
+
+func TestDescribedGroups(t *testing.T) {
+	members := []kmsg.DescribeGroupsResponseGroupMember{
+		{MemberID: "m", InstanceID: new("i"), ClientID: "c", ClientHost: "h", ProtocolMetadata: make([]byte, 200), MemberAssignment: []byte("assigned")}, {},
+	}
+	for version := range int16(6) {
+		w := windowOn(&kmsg.DescribeGroupsResponse{Version: version, Groups: []kmsg.DescribeGroupsResponseGroup{
+			{Group: "a", State: "Stable", ProtocolType: "consumer", Protocol: "range", Members: members, AuthorizedOperations: 7}, {Group: "b", ErrorCode: 16},
+		}})
+		var got string
+		DescribedGroups(w, func(name []byte, code int16) { got += fmt.Sprintf("%s:%d ", name, code) })
+		if got != "a:0 b:16 " || w.Err() != nil || w.Left() != 0 {
+			t.Errorf("version %d: got %q, error %v and %d bytes left", version, got, w.Err(), w.Left())
+		}
+	}
+}
+
 // An answer is one of the kinds that we read, in a version that we speak.
 type answer struct {
 	key     kmsg.Key
