@@ -81,6 +81,15 @@ func java(t testing.TB, version Version, args ...string) *exec.Cmd {
 	return cmd
 }
 
+// JavaClient prepares a JVM that has Kafka's client and Strimzi's OAuth login on its class path.
+func JavaClient(t testing.TB, args ...string) *exec.Cmd {
+	t.Helper()
+	cmd := java(t, Default, args...)
+	classPath := &cmd.Args[slices.Index(cmd.Args, "-cp")+1]
+	*classPath = strings.Join(append([]string{*classPath}, jars(t, artifact{"io.strimzi", "kafka-oauth-client", "0.18.1"})...), string(os.PathListSeparator))
+	return cmd
+}
+
 // classArchive names the class-data archive of a version. It fits only the JVM that made it.
 func classArchive(t testing.TB, version Version) string {
 	t.Helper()
