@@ -144,8 +144,15 @@ func (n *Notifier) advance(a *detector.Assessment, alerts alert.Status) {
 	}
 }
 
-// Run delivers until ctx ends, and takes at most two seconds more. Call it once.
-func (n *Notifier) Run(ctx context.Context) {
+// Start delivers until stop is called, which takes at most two seconds. Call it once.
+func (n *Notifier) Start() (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { n.run(ctx) })
+	return func() { cancel(); running.Wait() }
+}
+
+func (n *Notifier) run(ctx context.Context) {
 	requests, abandon := context.WithCancel(context.WithoutCancel(ctx))
 	defer abandon()
 	sent, saved := make(chan struct{}), make(chan struct{})

@@ -2,7 +2,6 @@ package notify
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
 	"net/http"
 	"slices"
@@ -98,10 +97,7 @@ func (w *world) build(changes ...func(*Options)) instance {
 
 func (w *world) start(changes ...func(*Options)) instance {
 	i := w.build(changes...)
-	ctx, cancel := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	running.Go(func() { i.Run(ctx) })
-	i.stop = func() { cancel(); running.Wait() }
+	i.stop = i.Start()
 	w.t.Cleanup(i.stop)
 	return i
 }

@@ -27,7 +27,7 @@ type Result struct {
 }
 
 // Test sends each receiver a page and its resolve, as it would a real one. It needs no
-// cluster and no Run, and touches neither the state directory nor any real alert.
+// cluster and no Start, and touches neither the state directory nor any real alert.
 func (n *Notifier) Test(ctx context.Context) []Result {
 	results := make([]Result, len(n.senders)+len(n.schedules))
 	var tests sync.WaitGroup
