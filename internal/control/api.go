@@ -165,6 +165,7 @@ type Answer struct {
 	Warnings []string `json:"warnings,omitempty"`
 	// Status is that of a round that knew of the change. It is nil if none came in time.
 	Status *detector.Assessment `json:"status,omitempty"`
+	report.Raised
 }
 
 // A Refusal is the body of every answer but 200.

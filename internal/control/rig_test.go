@@ -14,6 +14,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"rollcall/internal/alert"
 	"rollcall/internal/config"
 	"rollcall/internal/control"
 	"rollcall/internal/monitor"
@@ -54,6 +55,7 @@ func onCluster(t *testing.T, id string, story func(*testing.T, *monitortest.Clus
 func start(t *testing.T, c *monitortest.Cluster, o control.Options, adjust ...func(*control.Store)) *daemon {
 	d := &daemon{t: t, mux: http.NewServeMux()}
 	o.KafkaCluster, o.Logger = "prod", zerolog.New(d)
+	o.Alerts = func() alert.Status { return d.monitor.Latest().Alerts() }
 	d.Store = control.New(o)
 	for _, f := range adjust {
 		f(d.Store)

@@ -96,7 +96,7 @@ func (s *Store) serve(r *http.Request, read reader, log zerolog.Logger) (*Answer
 			return answer, nil
 		}
 	}
-	answer.Status = round.Assessment
+	answer.Status, answer.Raised = round.Assessment, report.RaisedBy(s.options.Alerts())
 	return answer, nil
 }
 

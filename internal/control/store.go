@@ -12,6 +12,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"rollcall/detector"
+	"rollcall/internal/alert"
 	"rollcall/internal/monitor/gate"
 	"rollcall/internal/state/store"
 )
@@ -30,6 +31,8 @@ type Options struct {
 	Dir          string
 	KafkaCluster string
 	Logger       zerolog.Logger
+	// Alerts gives those of the latest round.
+	Alerts func() alert.Status
 }
 
 // A Monitor is the one that has the store among its sources.

@@ -3,16 +3,29 @@ package report
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
 	"rollcall/detector"
+	"rollcall/internal/alert"
 )
+
+// Raised is what a daemon's alerts add to the JSON of its assessment.
+type Raised struct {
+	Alerts []alert.Alert `json:"alerts,omitempty"`
+	// BlindPageAt is when RollcallBlind fires, if the present blindness lasts.
+	BlindPageAt time.Time `json:"blind_page_at,omitzero"`
+}
+
+// RaisedBy takes them from a round's alerts.
+func RaisedBy(s alert.Status) Raised { return Raised{s.Firing, s.Due} }
 
 // A DaemonStatus is a status with a memory behind it. Every length of time
 // counts from the assessment's own, since the reader's clock may differ.
 type DaemonStatus struct {
 	Status
+	Raised
 	// Problems are with the daemon's surroundings, each as a sentence.
 	Problems []string
 }
@@ -31,7 +44,7 @@ func (s DaemonStatus) Print(w io.Writer) {
 // PrintConclusion gives the verdict, and what follows from it for whoever is on call.
 func (s DaemonStatus) PrintConclusion(w io.Writer) {
 	s.printVerdict(w, s.At.Sub(s.Since))
-	lines := []string{"Writes: " + writes(s.Assessment), "Pager: " + pager(s.Assessment), "Restart alerts: " + restartAlerts(s.Assessment)}
+	lines := []string{"Writes: " + writes(s.Assessment), "Pager: " + s.pager(), "Restart alerts: " + restartAlerts(s.Assessment)}
 	for _, d := range s.Declarations {
 		lines = append(lines, "Declared: "+Declaration(d, s.At))
 	}
@@ -73,16 +86,24 @@ func writes(a *detector.Assessment) string {
 	return "safe"
 }
 
-func pager(a *detector.Assessment) string {
-	switch {
-	case a.Verdict == detector.Incident:
-		return "now, for an incident since " + Moment(a.Since)
-	case a.Cluster != nil && a.Cluster.FragileDown > 0:
-		return "now, for the fragile topics alone"
-	case a.Verdict == detector.Unknown:
-		return "once no instance has had a view of the cluster for two minutes"
-	case a.Escalation != nil:
-		return fmt.Sprintf("in %s, at %s, for %s if nothing changes", Duration(max(0, a.Escalation.At.Sub(a.At))), Moment(a.Escalation.At), a.Escalation.Reason)
+// pager takes what pages now from the alerts alone, as the page and the notifications do.
+func (s DaemonStatus) pager() string {
+	countdown := func(at time.Time, name string) string {
+		return fmt.Sprintf("in %s, at %s, for %s if nothing changes", Duration(max(0, at.Sub(s.At))), Moment(at), name)
+	}
+	var pages []string
+	for _, page := range (alert.Status{Firing: s.Alerts}).Pages() {
+		pages = append(pages, string(page.Name))
+	}
+	switch due := s.BlindPageAt; {
+	case len(pages) > 0:
+		return "now, for " + strings.Join(slices.Compact(pages), " and ")
+	case s.Escalation != nil && (due.IsZero() || s.Escalation.At.Before(due)):
+		return countdown(s.Escalation.At, string(s.Escalation.Reason))
+	case !due.IsZero():
+		return countdown(due, string(alert.RollcallBlind))
+	case NoBrokerAnswers(s.Assessment):
+		return "soon, if no broker answers"
 	}
 	return "none due"
 }

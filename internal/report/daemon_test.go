@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"rollcall/detector"
+	"rollcall/internal/alert"
 	"rollcall/internal/report"
 )
 
@@ -22,9 +23,9 @@ func TestDaemonStatusClaimsNoMoreThanIsKnown(t *testing.T) {
 		"healthy": {func(*detector.Assessment) {}, "HEALTHY for 1m\n  All is well.\n  Writes: safe.\n  Pager: none due.\n", "Event"},
 		"blind": {func(a *detector.Assessment) { a.Cluster, a.Brokers = nil, nil; because(a, detector.NoData) },
 			"Writes: unknown", "none due"},
-		"no topics":   {func(a *detector.Assessment) { because(a, detector.NoTopics) }, "Writes: unknown, since no topic is visible", "none due"},
+		"no topics":   {func(a *detector.Assessment) { because(a, detector.NoTopics) }, "Writes: unknown, since no topic is visible.\n  Pager: in 1m30s", "none due"},
 		"no ISRs":     {func(a *detector.Assessment) { because(a, detector.ISRNotReported) }, "Writes: unknown", "none due"},
-		"lost quorum": {func(a *detector.Assessment) { because(a, detector.NoController) }, "Pager: now", "Writes: safe"},
+		"lost quorum": {func(a *detector.Assessment) { because(a, detector.NoController) }, "Pager: now, for KafkaIncident.", "Writes: safe"},
 		"all silent": {func(a *detector.Assessment) { a.Brokers[0].State, a.Brokers[1].State = "silent", "silent" },
 			"NO BROKER ANSWERS\n  This may be a total outage.\n  Writes: unknown", "All is well"},
 		"one silent": {func(a *detector.Assessment) { a.Brokers[0].State = "silent" }, "IN DOUBT", "All is well"},
@@ -48,8 +49,14 @@ func TestDaemonStatusClaimsNoMoreThanIsKnown(t *testing.T) {
 			Cluster: &detector.Cluster{WritesSafe: true}, Brokers: []detector.Broker{{ID: 1, State: "up"}, {ID: 2, State: "up"}},
 		}
 		tc.change(a)
+		var raised report.Raised
+		if a.Verdict == detector.Incident {
+			raised.Alerts = []alert.Alert{{Name: alert.KafkaIncident}, {Name: alert.KafkaIncident}, {Name: alert.KafkaDegraded}}
+		} else if a.Verdict == detector.Unknown {
+			raised.BlindPageAt = at.Add(90 * time.Second)
+		}
 		var text strings.Builder
-		report.DaemonStatus{Status: report.Status{KafkaCluster: "prod", Assessment: a}}.Print(&text)
+		report.DaemonStatus{Status: report.Status{KafkaCluster: "prod", Assessment: a}, Raised: raised}.Print(&text)
 		if got := text.String(); !strings.Contains(got, tc.want) || strings.Contains(got, tc.deny) {
 			t.Errorf("%s: want %q and not %q in:\n%s", name, tc.want, tc.deny, got)
 		}

@@ -190,6 +190,7 @@ func printAnswer(w io.Writer, a api.Answer, color bool) {
 		fmt.Fprintln(w, report.Text(line))
 	}
 	if a.Status != nil {
-		report.DaemonStatus{Status: report.Status{KafkaCluster: a.KafkaCluster, Assessment: a.Status, Color: color}}.PrintConclusion(w)
+		status := report.Status{KafkaCluster: a.KafkaCluster, Assessment: a.Status, Color: color}
+		report.DaemonStatus{Status: status, Raised: a.Raised}.PrintConclusion(w)
 	}
 }
