@@ -75,7 +75,7 @@ func (q Question) ask(a *detector.Assessment) Result {
 	if q.Host != "" && a.Cluster != nil {
 		matches := BrokersAt(q.Host, a.Brokers)
 		if len(matches) != 1 {
-			return Result{Clearance: cannotTell(hostTrouble(q.Host, matches, a.Brokers))}
+			return Result{Clearance: cannotTell(HostTrouble(q.Host, matches, a.Brokers))}
 		}
 		result.Broker = &matches[0]
 	}
@@ -96,9 +96,9 @@ func cannotTell(why detector.Obstacle) detector.Clearance {
 	return detector.Clearance{Answer: detector.CannotTell, Obstacles: []detector.Obstacle{why}}
 }
 
-// hostTrouble does not guess that an unknown host is the broker that is away:
+// HostTrouble says why a host names no one broker. It does not guess that an unknown one is the broker that is away:
 // it may be another name for one that is running.
-func hostTrouble(host string, matches []detector.BrokerID, brokers []detector.Broker) detector.Obstacle {
+func HostTrouble(host string, matches []detector.BrokerID, brokers []detector.Broker) detector.Obstacle {
 	if len(matches) > 0 {
 		return detector.Obstacle{Brokers: matches, Sentence: fmt.Sprintf("Brokers %s are all at %q. Add the port, or give an id.", report.IDs(matches), host)}
 	}
