@@ -212,7 +212,9 @@ func (b *transition) fallBehind() {
 func markTooSoon(t *tick, brokers brokerViews) {
 	for _, b := range brokers {
 		if b.gone() && b.Absence.Away.Start.Equal(t.now) && b.departure() == Orderly {
-			b.Absence.TooSoon = brokers.any(func(other *brokerView) bool { return other.unfinished() && !b.together(other) })
+			b.Absence.TooSoon = brokers.any(func(other *brokerView) bool {
+				return other.unfinished() && !b.together(other) && t.rackDeclaredUntil(brokerViews{b, other}).IsZero()
+			})
 		}
 		if b.absent() {
 			b.Absence.NoMargin = b.Absence.TooSoon && (b.Absence.NoMargin || b.counts.inOverlap > 0)
@@ -286,5 +288,5 @@ func (b *brokerView) overdueAt() time.Time {
 			left = afterCrash
 		}
 	}
-	return a.Away.Start.Add(left)
+	return later(a.Away.Start.Add(left), b.declaredUntil())
 }

@@ -58,7 +58,13 @@ var advisoryRules = []advisoryRule{
 			fmt.Sprintf("AWS advises at most %d on these brokers", largest))}
 	}},
 	{ObserverInISR, full, func(f *facts) Advice {
-		return f.counts.promoted.advise("an observer is in the ISR of %s", "writes wait for it until it is demoted")
+		promoted := f.brokers.that(func(b *brokerView) bool { return b.counts.promoted })
+		if len(promoted) == 0 {
+			return Advice{}
+		}
+		return Advice{Brokers: promoted.ids(), Topics: f.counts.promoted.names, Sentence: sentence(
+			fmt.Sprintf("%s %s been promoted into the ISR of %s", promoted.observers(), agree(len(promoted), "has", "have"), f.counts.promoted),
+			"acks=all writes may be slower until "+agree(len(promoted), "it steps", "they step")+" down")}
 	}},
 	{PlacementMismatch, full, func(f *facts) Advice {
 		return f.counts.mismatched.advise("the placement constraint of %s does not match the assignment",
@@ -74,7 +80,7 @@ var advisoryRules = []advisoryRule{
 			return Advice{}
 		}
 		return Advice{Brokers: down, Sentence: sentence(
-			fmt.Sprintf("quorum %s %s stopped fetching", voters(down), agree(len(down), "has", "have")),
+			fmt.Sprintf("quorum %s %s stopped fetching", numbered("voter", down), agree(len(down), "has", "have")),
 			"restart no other controller until the quorum is complete")}
 	}},
 	{TopicsHidden, brokersOnly, func(f *facts) Advice {

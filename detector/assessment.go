@@ -22,7 +22,7 @@ type Assessment struct {
 	Veto bool `json:"veto"`
 	// LingerUntil is set while suppression rests on the linger alone.
 	LingerUntil time.Time `json:"linger_until,omitzero"`
-	// Blockers each end suppression, whatever the reasons. Telling them takes a view of the topics.
+	// Blockers each end suppression, whatever the reasons. Telling any but SwitchedOff takes a view of the topics.
 	Blockers []Blocker `json:"-"`
 	// Escalation is when it will page if nothing changes. It is nil in an
 	// incident, and when nothing is heading for one.
@@ -109,7 +109,7 @@ type Cluster struct {
 	Mode Mode `json:"mode"`
 	// Controller is NoBroker when there is none, and when KRaft's is not known.
 	Controller BrokerID `json:"controller"`
-	// Voters and VotersDown are empty without evidence of a KRaft quorum.
+	// Voters and VotersDown are empty without evidence of a KRaft quorum. While it is lost, they are as last known.
 	Voters     []BrokerID `json:"voters,omitempty"`
 	VotersDown []BrokerID `json:"voters_down,omitempty"`
 
@@ -120,7 +120,7 @@ type Cluster struct {
 	// WritesSafe means that no partition is harmed, bar fragile ones that a
 	// restart explains and ignored ones, that no broker that leads or is in an
 	// ISR is silent or cut off, and that no write is known to be stuck
-	// or failing.
+	// or failing. It is false while no topic is visible.
 	WritesSafe bool `json:"writes_safe"`
 
 	Topics          int `json:"topics"`

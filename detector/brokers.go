@@ -47,18 +47,17 @@ type listing struct {
 
 // list notes who is listed, and where.
 func (s *brokers) list(t *tick, m *Metadata) []listing {
-	listed := make(map[BrokerID]bool, len(m.Brokers))
 	for _, node := range m.Brokers {
 		b := s.expect(t, node.ID)
 		b.Host, b.Port, b.Rack = node.Host, node.Port, node.Rack
-		listed[node.ID] = true
 	}
 	listings := make([]listing, len(s.Expected))
 	for i, b := range s.Expected {
-		if listed[b.ID] && !b.Listed {
+		_, listed := slices.BinarySearchFunc(m.Brokers, b.ID, func(n Node, id BrokerID) int { return cmp.Compare(n.ID, id) })
+		if listed && !b.Listed {
 			b.Probes.Relisted, b.Probes.SilentSince, b.Probes.Returning = t.now, time.Time{}, b.Absence != nil
 		}
-		b.Listed = listed[b.ID]
+		b.Listed = listed
 		listings[i] = listing{b.ID, b.Rack, b.Listed}
 	}
 	return listings
@@ -171,11 +170,19 @@ func (b *brokerView) currentState() BrokerState {
 		return StateSilent
 	case b.counts.Missing == 0:
 		return StateUp
-	case b.Absence != nil:
+	case b.backFromRestart():
 		return StateCatchingUp
 	default:
 		return StateLagging
 	}
+}
+
+// stateBegan is earlier than StateSince for a silence, whose first round is overlooked.
+func (b *brokerView) stateBegan() time.Time {
+	if b.State == StateSilent {
+		return b.Probes.SilentSince
+	}
+	return b.StateSince
 }
 
 // gone means leaving or away.
@@ -189,6 +196,11 @@ func (b *brokerView) unlisted() bool   { return !b.Listed }
 func (b *brokerView) catchingUp() bool { return b.behind() && b.absent() }
 func (b *brokerView) lagging() bool    { return b.behind() && !b.absent() }
 func (b *brokerView) unfinished() bool { return b.gone() || b.catchingUp() }
+
+// backFromRestart means catching up, or found behind while an operator vouches for it.
+func (b *brokerView) backFromRestart() bool {
+	return b.catchingUp() || b.behind() && b.CatchUp != nil && b.CatchUp.Unseen && b.declared()
+}
 
 func (b *brokerView) departure() Departure {
 	switch {
@@ -213,6 +225,10 @@ func (b *brokerView) together(other *brokerView) bool {
 type brokerViews []*brokerView
 
 func (v brokerViews) any(test func(*brokerView) bool) bool { return slices.ContainsFunc(v, test) }
+
+func (v brokerViews) all(test func(*brokerView) bool) bool {
+	return !v.any(func(b *brokerView) bool { return !test(b) })
+}
 
 func (v brokerViews) that(test func(*brokerView) bool) brokerViews {
 	var found brokerViews
@@ -244,8 +260,12 @@ func (v brokerViews) ids() []BrokerID {
 	return ids
 }
 
-func (v brokerViews) whole() bool {
-	return !v.any(func(b *brokerView) bool { return !b.Listed || b.counts.Missing > 0 })
+func (b *brokerView) whole() bool { return b.Listed && b.counts.Missing == 0 }
+func (v brokerViews) whole() bool { return v.all((*brokerView).whole) }
+
+// noneAnswers overlooks a round in which all are merely slow, and brokers that are known to have left.
+func (v brokerViews) noneAnswers() bool {
+	return !v.any((*brokerView).answers) && v.any((*brokerView).unanswering)
 }
 
 // asOne reports whether all these brokers' absences count as one broker's.

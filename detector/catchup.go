@@ -13,6 +13,8 @@ type catchUp struct {
 	// Stalled is the part of Spent since the last progress.
 	Stalled time.Duration `json:"stalled"`
 	Running bool          `json:"running,omitempty"`
+	// Unseen means that it was found behind as a gap ended, so it may have been restarted.
+	Unseen bool `json:"unseen,omitempty"`
 
 	// Progress is a new low in either figure. A follower's offsets can
 	// advance while its lag grows, so advancing is not progress.
@@ -39,7 +41,7 @@ func (c *catchUp) startOver(missing int) {
 
 func followCatchUp(b *brokerView, lag lagSum) {
 	if b.CatchUp == nil && b.behind() {
-		b.CatchUp = &catchUp{}
+		b.CatchUp = &catchUp{Unseen: b.t.elapsed == 0}
 	}
 	c := b.CatchUp
 	if c == nil {
@@ -123,7 +125,7 @@ func (b *brokerView) stallsAt() time.Time {
 	if !b.behind() || b.counts.certainlyMissing() == 0 {
 		return time.Time{}
 	}
-	return b.t.now.Add(b.t.config.StallBudget - b.CatchUp.Stalled)
+	return later(b.t.now.Add(b.t.config.StallBudget-b.CatchUp.Stalled), b.declaredUntil())
 }
 
 func (b *brokerView) stalled() bool { return b.t.lasted(b.stallsAt(), 0) }

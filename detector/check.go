@@ -142,7 +142,7 @@ func (a *Assessment) quorumObstacles(id BrokerID) []Obstacle {
 	}
 	fact := fmt.Sprintf("the quorum would have %d of its %s, which is no majority", left, count(len(c.Voters), "voter"))
 	if len(c.VotersDown) > 0 {
-		fact += ": " + voters(c.VotersDown) + " " + agree(len(c.VotersDown), "is", "are") + " down"
+		fact += ": " + numbered("voter", c.VotersDown) + " " + agree(len(c.VotersDown), "is", "are") + " down"
 	}
 	return []Obstacle{{Brokers: c.VotersDown, Sentence: sentence(fact, "")}}
 }

@@ -22,20 +22,26 @@ type cluster struct {
 	nodes    map[id]*node
 	topics   map[string]*topic
 
-	controller id
-	voters     map[id]time.Time // when each stopped fetching; zero while it does
-	quorumLost bool
-	noTicks    bool
-	offset     int64
-	blind      bool
-	hideTopics bool
-	hidden     int
-	denied     map[detector.EvidenceKind]bool
-	msk        *detector.MSK
-	handovers  []detector.Handover
-	stuck      []detector.StuckWrite
-	clockStep  time.Duration
-	started    bool
+	controller    id
+	voters        map[id]time.Time // when each stopped fetching; zero while it does
+	quorumLost    bool
+	noTicks       bool
+	offset        int64
+	blind         bool
+	listAhead     bool // reassignments are read every round, and so ahead of Metadata
+	listStale     bool // they are not read again
+	moves         *detector.Reassignments
+	listedAt      time.Time
+	hideTopics    bool
+	hidden        int
+	denied        map[detector.EvidenceKind]bool
+	msk           *detector.MSK
+	handovers     []detector.Handover
+	stuck         []detector.StuckWrite
+	clockStep     time.Duration
+	started       bool
+	declared      []detector.Declaration
+	declaredSoFar int
 	clients
 
 	// What the collector holds from its latest poll.
@@ -203,6 +209,7 @@ func (c *cluster) observe() detector.Observation {
 		c.polled, c.polledAt, c.urgent = c.fetch(), c.now, false
 		c.polled.StuckWrites = slices.DeleteFunc(append([]detector.StuckWrite{}, c.stuck...), func(w detector.StuckWrite) bool { return w.Age < c.poll })
 	}
+	c.readList()
 	o := c.polled
 	o.At, o.First, o.MetadataAge = c.now, !c.started, c.now.Sub(c.polledAt)
 	o.Probes, o.MSK, o.Handovers, o.ClockStep = c.probes(), c.msk, c.handovers, c.clockStep
@@ -212,9 +219,20 @@ func (c *cluster) observe() detector.Observation {
 	if o.Quorum != nil && o.Quorum.Leader != detector.NoBroker {
 		o.QuorumAge = o.MetadataAge + time.Millisecond
 	}
+	o.Declarations, o.Reassignments, o.ReassignmentsAge = c.declared, c.moves, c.now.Sub(c.listedAt)
 	c.fill(&o)
 	c.started, c.handovers, c.clockStep = true, nil, 0
 	return o
+}
+
+func (c *cluster) readList() {
+	switch {
+	case c.listStale:
+	case c.listAhead:
+		c.moves, c.listedAt = c.fetch().Reassignments, c.now
+	default:
+		c.moves, c.listedAt = c.polled.Reassignments, c.polledAt
+	}
 }
 
 func (c *cluster) anyAnswers() bool {

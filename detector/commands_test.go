@@ -92,6 +92,10 @@ func (s *stage) setUp(name string, w words) bool {
 		s.mode, s.controller = detector.ZooKeeper, 1
 	case "before-3.7":
 		s.uncapped = true
+	case "list-ahead":
+		s.listAhead = true
+	case "list-stale":
+		s.listStale = true
 	case "no-ticks":
 		s.noTicks = true
 	case "ticks":
@@ -122,6 +126,8 @@ func (s *stage) set(w words) {
 	switch setting := w.list[0]; setting {
 	case "rack_rolls":
 		c.RackRolls = true
+	case "max_restarts":
+		c.MaxRestarts = w.integer(w.list[1])
 	case "ignore_topics":
 		c.IgnoreTopics = regexp.MustCompile(w.list[1])
 	default:
@@ -315,12 +321,29 @@ func (s *stage) actOnDaemon(name string, w words) bool {
 		s.now, s.polledAt, s.clockStep = s.now.Add(step), s.polledAt.Add(step), step
 	case "pause":
 		s.now, s.urgent = s.now.Add(w.duration(0)), true
+	case "declare":
+		s.declare(w)
+	case "end":
+		s.declared = slices.DeleteFunc(slices.Clone(s.declared), func(d detector.Declaration) bool { return string(d.Kind) == w.list[0] })
 	case "new-daemon":
 		s.newDaemon(w)
 	default:
 		return false
 	}
 	return true
+}
+
+// declare never takes an expired declaration away: the detector must not count on its source for that.
+func (s *stage) declare(w words) {
+	s.declaredSoFar++
+	d := detector.Declaration{
+		ID: strconv.Itoa(s.declaredSoFar), Kind: detector.DeclarationKind(w.list[0]), Rack: w.option("rack", ""),
+		Start: s.now, End: s.now.Add(w.duration(1)), Reason: strings.ReplaceAll(w.option("reason", ""), "_", " "),
+	}
+	if ids := w.option("brokers", ""); ids != "" {
+		d.Brokers = w.ids(ids)
+	}
+	s.declared = append(slices.Clip(s.declared), d)
 }
 
 func (s *stage) newDaemon(w words) {
@@ -380,12 +403,47 @@ func (s *stage) ask(name string, w words) bool {
 		for _, entry := range a.Event.Timeline {
 			s.print("%s %s", entry.At.Format(time.TimeOnly), entry.Sentence)
 		}
+	case "event":
+		s.printEvent(a.Event)
+	case "reasons":
+		for _, f := range slices.Concat(a.Reasons, a.Pending) {
+			s.print("%s", f.Sentence)
+		}
+	case "blockers":
+		s.print("%v", a.Blockers)
+	case "declarations":
+		for _, d := range a.Declarations {
+			s.print("%s%s until %s", d.Kind, bracket(d.Brokers), d.End.Format(time.TimeOnly))
+		}
+	case "quorum-voters":
+		s.print("%v, down %v", a.Cluster.Voters, a.Cluster.VotersDown)
+	case "writes-safe":
+		s.print("%v", a.Cluster.WritesSafe)
 	case "check":
 		s.check(w)
 	default:
 		return false
 	}
 	return true
+}
+
+func (s *stage) printEvent(e *detector.Event) {
+	if e == nil {
+		s.print("none")
+		return
+	}
+	s.print("%s", describeEvent(e))
+	text := fmt.Sprintf("worst %s, lead %q, from %s", e.Worst, e.Lead, e.Start.Format(time.TimeOnly))
+	if !e.IncidentStart.IsZero() {
+		text += ", incident from " + e.IncidentStart.Format(time.TimeOnly)
+	}
+	if !e.Settled.IsZero() {
+		text += ", settled at " + e.Settled.Format(time.TimeOnly)
+	}
+	if len(e.VotersDown) > 0 || len(e.Voters) > 1 {
+		text += fmt.Sprintf(", voters %v, down %v", e.Voters, e.VotersDown)
+	}
+	s.print("%s", text)
 }
 
 func (s *stage) check(w words) {

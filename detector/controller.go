@@ -1,6 +1,9 @@
 package detector
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // idleAdvancesForNoOps is in how many idle rounds the metadata offset must advance,
 // without ever standing still, to show that the controller writes no-op records.
@@ -15,6 +18,37 @@ const (
 type controller struct {
 	Log       logProgress   `json:"pulse"`
 	ZooKeeper zooKeeperLoss `json:"zookeeper,omitzero"`
+	// Voters are as last known.
+	Voters voters `json:"voters,omitzero"`
+}
+
+// voters are the members of the KRaft quorum. Neither list is ever modified.
+type voters struct {
+	All  []BrokerID `json:"all,omitempty"`
+	Down []BrokerID `json:"down,omitempty"`
+}
+
+// follow keeps the last word on the voters for when the quorum is lost, and can no longer name them.
+// A voter that is also a broker then goes by its probes.
+func (last *voters) follow(q *Quorum, c controllerView, brokers brokerViews) voters {
+	var now voters
+	if q != nil && len(q.Voters) > 0 {
+		if !slices.EqualFunc(q.Voters, last.All, func(v Voter, id BrokerID) bool { return v.ID == id }) {
+			last.All = q.quietFor(0)
+		}
+		last.Down = q.quietFor(timing.voterQuiet)
+		now = *last
+	}
+	if !c.quorumLost {
+		return now
+	}
+	now = voters{All: last.All}
+	for _, id := range last.All {
+		if b := brokers.find(id); b == nil && slices.Contains(last.Down, id) || b != nil && !b.answers() {
+			now.Down = append(now.Down, id)
+		}
+	}
+	return now
 }
 
 // A zooKeeperLoss outlasts the broker that showed it, until another has had time to.

@@ -68,8 +68,11 @@ type brokerCounts struct {
 	keptInISR int
 	// laggingBehind is the one leader of all its missing replicas, or NoBroker.
 	laggingBehind BrokerID
-	// replaced is where an observer stands in for it.
+	// replaced is where an observer stands in for it, and standIns are those observers' brokers.
 	replaced topicList
+	standIns []BrokerID
+	// promoted means that one of its own observers is in an ISR.
+	promoted bool
 
 	// Where writes would stop without it, and where only an assumed min ISR
 	// could say whether they would.

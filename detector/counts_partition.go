@@ -10,7 +10,8 @@ type member struct {
 	inSync bool
 }
 
-func (m member) missing() bool { return m.role == synchronous && !m.inSync }
+func (m member) missing() bool          { return m.role == synchronous && !m.inSync }
+func (m member) promotedObserver() bool { return m.role == observer && m.inSync }
 
 // partition is a Partition with its roles and min ISR worked out.
 type partition struct {
@@ -48,7 +49,7 @@ func (c *counter) countPartition(t *topicRules, raw Partition) {
 		if m.missing() {
 			p.missing++
 		}
-		if m.role == observer && m.inSync {
+		if m.promotedObserver() {
 			p.promoted++
 		}
 		p.led = p.led || m.id == p.Leader && m.listed
@@ -207,6 +208,7 @@ func (c *counter) countMember(t *topicRules, p *partition, m member) {
 	}
 	if m.role == observer {
 		c.figures.Observers.count(m.listed && !offline, m.inSync)
+		m.promoted = m.promoted || m.inSync
 	}
 	if !t.ignored {
 		countNeed(t, p, m)
@@ -232,6 +234,11 @@ func countMissing(t *topicRules, p *partition, m member) {
 	}
 	if p.promoted > 0 && !t.ignored {
 		m.replaced.add(t.name)
+		for _, other := range p.members {
+			if other.promotedObserver() {
+				m.standIns = withID(m.standIns, other.id)
+			}
+		}
 	}
 }
 

@@ -91,3 +91,21 @@ func BenchmarkStep(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkQuietStep judges a small cluster in which nothing happens, as a daemon does for hundreds.
+func BenchmarkQuietStep(b *testing.B) {
+	c := newCluster(time.Second)
+	for n := range id(3) {
+		c.addBroker(n, fmt.Sprint("rack-", n))
+	}
+	c.addTopic("orders", 2, 0, c.striped(3))
+	c.noTicks = true
+	o, d := c.observe(), detector.New(detector.DefaultConfig())
+	o.First = false
+	b.ReportAllocs()
+	for b.Loop() {
+		if o.At = o.At.Add(time.Second); d.Step(o).Verdict != detector.Healthy {
+			b.Fatal("it is not quiet")
+		}
+	}
+}

@@ -34,10 +34,13 @@ type facts struct {
 	watchedSinceWhole bool
 	history           history
 	losses            losses
+	// judged is the judge's own state, for the reasons that depend on other reasons.
+	judged *judge
 
 	counts     *counts
 	lags       lags
 	controller controllerView
+	voters     voters
 	brokers    brokerViews
 	writes     writeView
 	clients    clientView
@@ -58,15 +61,20 @@ func (d *Detector) Step(o Observation) *Assessment {
 	t, gap := s.watch.advance(&o, &d.config)
 	cutShort := s.bridge(t, gap)
 
-	f := &facts{tick: t, observed: &o}
+	f := &facts{tick: t, observed: &o, judged: &s.judge}
 	var changes []change
+	var listed []listing
 	if t.visibility >= brokersOnly {
-		listed := s.brokers.list(t, o.Metadata)
-		f.counts = s.partitions.count(t, &o, listed, s.events.isOpen())
+		listed = s.brokers.list(t, o.Metadata)
+	}
+	t.declarations = inForce(o.Declarations, t.at, s.brokers.Expected)
+	if t.visibility >= brokersOnly {
+		f.counts = s.partitions.count(t, &o, listed, s.events.isEventful())
 		f.lags = s.partitions.sumLags(f.counts, o.Lags)
 		live := s.brokers.probe(t, o.Probes, f.counts)
 		f.controller = s.controller.follow(t, &o, live)
 		f.brokers, changes = s.brokers.advance(t, f.controller, f.lags, o.MSK, s.writes.areStuck())
+		f.voters = s.controller.Voters.follow(o.Quorum, f.controller, f.brokers)
 		f.isrNotReported = s.partitions.isrNotReported(t, f.counts, f.brokers, o.MSK)
 		f.movesStalled = s.partitions.followMoves(t, f.counts, f.lags)
 		f.writes = s.writes.assess(t, f.counts, f.brokers, o.StuckWrites)
@@ -75,7 +83,7 @@ func (d *Detector) Step(o Observation) *Assessment {
 	f.losses = s.losses.note(t, o.Handovers, o.Truncations)
 	f.wholeness = s.wholeness.follow(t, f.brokers)
 	f.watchedSinceWhole = s.watch.unbrokenSince(f.wholeness)
-	f.history = s.events.apply(t, changes, f.wholeness, o.MSK)
+	f.history = s.events.apply(f, changes)
 
 	judged, advised := s.judge.run(f, changes), s.adviser.run(f)
 	a := report(f, judged, s.suppression.decide(f, judged), advised)
@@ -112,8 +120,9 @@ func Restore(config Config, saved []byte, last *Observation) (*Detector, error) 
 	case !s.wellFormed():
 		return nil, errors.New("detector state is incomplete")
 	}
+	s.judge.upgrade()
 	if last != nil {
-		s.partitions.metadata, s.partitions.configs = last.Metadata, last.Configs
+		s.partitions.metadata, s.partitions.configs, s.partitions.reassignments = last.Metadata, last.Configs, last.Reassignments
 	}
 	return d, nil
 }

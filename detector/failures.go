@@ -281,6 +281,11 @@ func (ft *failureTime) spent(t *tick) (sum time.Duration) {
 	return sum
 }
 
+// left is what remains of the budget.
+func (ft *failureTime) left(t *tick) time.Duration {
+	return max(leastFailureBudget, t.config.UnreachableBudget) - ft.spent(t)
+}
+
 // match is due when the budget is spent. Once it holds, it outlasts the
 // pauses that the fault has made so far, so that a flapping fault is one page.
 // It does not begin for what another reason explained until a moment ago.
@@ -301,7 +306,7 @@ func (v failureView) match(f *facts, holds bool, explained time.Time) match {
 		m.found = min(quiet, f.age(f.resumed)) < hold
 		return m
 	}
-	left := max(leastFailureBudget, f.config.UnreachableBudget) - v.spent(f.tick)
+	left := v.left(f.tick)
 	m.due = f.now.Add(left)
 	// Between the steps that bring evidence, the countdown goes on.
 	ongoing := len(f.clients.waits) > 0 || f.writes.stuck != nil

@@ -1,7 +1,7 @@
 package detector
 
 import (
-	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -14,7 +14,7 @@ const forgetAfter = time.Minute
 type judge struct {
 	Confirming map[Reason]confirmation `json:"confirming"`
 	Incident   *incident               `json:"incident,omitempty"`
-	// LastCause is an incident's, and outlives it.
+	// LastCause is the latest step at which something that pages was still going wrong.
 	LastCause time.Time `json:"last_cause,omitzero"`
 
 	// The previous step's.
@@ -34,8 +34,8 @@ type confirmation struct {
 // incident lasts for as long as the verdict is Incident.
 type incident struct {
 	Reasons []Reason `json:"reasons"`
-	// LastCause is the latest step at which something was still going wrong.
-	LastCause time.Time `json:"last_cause,omitzero"`
+	// Overran has, for each of those that can be waived, the brokers that it has named.
+	Overran map[Reason][]BrokerID `json:"overran,omitempty"`
 	// Explained is the latest step at which a reason other than Recovering held.
 	Explained time.Time `json:"explained"`
 }
@@ -62,75 +62,127 @@ func (j *judge) run(f *facts, changes []change) *judgement {
 			j.addConfirmed(f.tick, ReplicasLagging, c.lagged)
 		}
 	}
-	out := &judgement{reasons: []Finding{}, pending: []Finding{}, incidentReasons: []Reason{}}
-	for _, table := range [][]rule{incidentRules, clientRules(j)} {
-		for _, r := range table {
-			if j.weigh(f, r, out) {
-				j.explainIncident(f.tick, r)
-			}
+	j.waive(f)
+	var found []ruling
+	for i := range rules {
+		if one, ok := j.weigh(f, &rules[i]); ok {
+			found = append(found, one)
 		}
 	}
-	j.weigh(f, recoveringRule(j.Incident), out)
-	for _, r := range milderRules {
-		j.weigh(f, r, out)
-	}
+	out := j.explain(f, found)
 	j.conclude(f, out)
 	return out
 }
 
-// weigh adds one rule's finding to a judgement, and reports whether it holds on this step's evidence.
-func (j *judge) weigh(f *facts, r rule, out *judgement) bool {
+// waive takes out of the incident what a declaration or a new setting now allows, and closes it if that was all.
+func (j *judge) waive(f *facts) {
+	open := j.Incident
+	// Failing clients are a cause even where another reason has spoken for them.
+	if open == nil || f.visibility < full || f.clients.failures.left(f.tick) <= 0 || f.clients.connectFailures.left(f.tick) <= 0 {
+		return
+	}
+	open.Reasons = slices.DeleteFunc(open.Reasons, func(reason Reason) bool {
+		named := f.brokers.named(open.Overran[reason])
+		waived := len(named) > 0 && reason.rule().waived(f, named, j.holds(reason))
+		if waived {
+			delete(open.Overran, reason)
+		}
+		return waived
+	})
+	if len(open.Reasons) == 0 {
+		j.Incident, j.LastCause = nil, time.Time{}
+	}
+}
+
+// A ruling is a rule whose condition is found. Its sentence waits until the verdict is known.
+type ruling struct {
+	*rule
+	match
+	holds bool
+	// stale means that it held when it could last be told.
+	stale bool
+}
+
+// weigh reports whether a rule's condition is found, and adds it to the incident if that is due.
+func (j *judge) weigh(f *facts, r *rule) (ruling, bool) {
 	if f.visibility < r.needs {
 		// Going blind never closes an incident.
-		const stale = "When last seen: "
-		if last, held := findReason(j.Held, r.reason); held && r.verdict == Incident {
-			last.Sentence = stale + strings.TrimPrefix(last.Sentence, stale)
-			out.reasons = append(out.reasons, last)
-		}
-		return false
+		return ruling{rule: r, holds: true, stale: true}, r.verdict == Incident && j.holds(r.reason)
 	}
 	m := r.detect(f)
 	m.found = m.found && (!r.is(needsISRs) || !f.isrNotReported)
 	if r.is(confirmed) {
 		j.confirm(f, r.reason, &m)
 	}
-	if !m.found {
-		return false
+	holds := m.found && !m.excused && !m.due.After(f.now)
+	if holds && r.verdict == Incident && r.reason != Recovering {
+		j.explainIncident(f.tick, r, m)
 	}
-	finding := j.finding(f, r, m)
-	if !m.excused && !m.due.After(f.now) {
-		out.reasons = append(out.reasons, finding)
-		return true
-	}
-	if r.is(confirmed) {
-		out.pending = append(out.pending, finding)
-	}
-	if due := f.wall(m.due); r.verdict == Incident && !m.excused && (out.escalation == nil || due.Before(out.escalation.At)) {
-		out.escalation, out.warning = &Escalation{Reason: r.reason, At: due}, finding
-	}
-	return false
+	return ruling{rule: r, match: m, holds: holds}, m.found
 }
 
-func (j *judge) explainIncident(t *tick, r rule) {
+func (j *judge) explainIncident(t *tick, r *rule, m match) {
 	if j.Incident == nil {
 		j.Incident = &incident{}
 	}
-	j.Incident.Reasons, j.Incident.Explained = including(j.Incident.Reasons, r.reason), t.now
+	open := j.Incident
+	open.Reasons, open.Explained = including(open.Reasons, r.reason), t.now
+	if r.waived != nil {
+		open.Overran = with(open.Overran, r.reason, withID(open.Overran[r.reason], m.brokers.ids()...))
+	}
 	if !r.is(remembered) {
-		j.Incident.LastCause, j.LastCause = t.now, t.now
+		j.LastCause = t.now
 	}
 }
 
-func (j *judge) finding(f *facts, r rule, m match) Finding {
-	out := Finding{Reason: r.reason, Since: f.at, Brokers: m.brokers.ids(), Topics: m.topics.names}
-	if earlier, held := findReason(j.Held, r.reason); held {
-		out.Since = earlier.Since
-	} else if !m.since.IsZero() {
-		out.Since = f.wall(m.since)
+// explain sorts rulings into those that hold, those that are pending, and the one that pages first.
+func (j *judge) explain(f *facts, found []ruling) *judgement {
+	out := &judgement{reasons: []Finding{}, pending: []Finding{}, incidentReasons: []Reason{}}
+	var page time.Time
+	for _, r := range found {
+		if r.verdict == Incident && r.holds {
+			page = f.now
+		} else if r.verdict == Incident && !r.excused && !foretold(r.reason) {
+			page = earliest(page, r.due)
+		}
 	}
-	fact, next := r.explain(f, m)
-	if r.verdict == Incident && m.due.After(f.now) {
-		next = "pages at " + f.clock(m.due) + " if that lasts"
+	for _, r := range found {
+		r.otherPage = page
+		finding := j.finding(f, r)
+		if r.holds {
+			out.reasons = append(out.reasons, finding)
+			continue
+		}
+		if r.is(confirmed) && r.declaredUntil.IsZero() {
+			out.pending = append(out.pending, finding)
+		}
+		if due := f.wall(r.due); r.verdict == Incident && !r.excused && (out.escalation == nil || due.Before(out.escalation.At)) {
+			out.escalation, out.warning = &Escalation{Reason: r.reason, At: due}, finding
+		}
+	}
+	return out
+}
+
+func (j *judge) finding(f *facts, r ruling) Finding {
+	earlier, held := findReason(j.Held, r.reason)
+	if r.stale {
+		const stale = "When last seen: "
+		earlier.Sentence = stale + strings.TrimPrefix(earlier.Sentence, stale)
+		return earlier
+	}
+	out := Finding{Reason: r.reason, Since: f.at, Brokers: r.brokers.ids(), Topics: r.topics.names}
+	if held {
+		out.Since = earlier.Since
+	} else if !r.since.IsZero() {
+		out.Since = f.wall(r.since)
+	}
+	fact, next := r.explain(f, r.match)
+	switch {
+	case r.verdict != Incident || r.holds:
+	case f.lasted(r.otherPage, 0):
+		next = ""
+	default:
+		next = "pages at " + f.clock(r.due) + " if that lasts"
 	}
 	out.Sentence = sentence(fact, next)
 	return out
@@ -138,6 +190,11 @@ func (j *judge) finding(f *facts, r rule, m match) Finding {
 
 // confirm puts off a match until it has added up to the confirm time.
 func (j *judge) confirm(f *facts, reason Reason, m *match) {
+	if m.found && !m.declaredUntil.IsZero() {
+		delete(j.Confirming, reason)
+		m.due = m.declaredUntil.Add(f.config.Confirm)
+		return
+	}
 	c, known := j.Confirming[reason]
 	// The only broker's parting view shows a harm that is part of any restart, and nobody can update it.
 	partingView := len(f.brokers) == 1 && !f.brokers[0].answers()
@@ -187,7 +244,7 @@ func (j *judge) conclude(f *facts, out *judgement) {
 	} else if out.escalation = nil; j.Incident != nil {
 		out.incidentReasons = slices.Clone(j.Incident.Reasons)
 	}
-	out.summary = out.summarise(len(f.brokers))
+	out.summary = out.summarise(f)
 
 	for _, finding := range out.reasons {
 		if !j.holds(finding.Reason) {
@@ -200,12 +257,16 @@ func (j *judge) conclude(f *facts, out *judgement) {
 
 // summarise gives the gravest reason's sentence, followed by a warning of any
 // page that this sentence does not itself foretell.
-func (j *judgement) summarise(brokers int) string {
+func (j *judgement) summarise(f *facts) string {
 	var parts []string
+	down := f.brokers.noneAnswers()
+	if down {
+		parts = append(parts, "No broker answers: the cluster is down, or we are cut off from it.")
+	}
 	if len(j.reasons) > 0 {
 		parts = append(parts, j.reasons[0].Sentence)
 	}
-	if j.escalation != nil && j.warning.Reason != BrokerOverdue && j.warning.Reason != ReplicationStalled {
+	if j.escalation != nil && !foretold(j.warning.Reason) && !(down && j.warning.Reason == ClientsFailing) {
 		parts = append(parts, j.warning.Sentence)
 	}
 	switch {
@@ -213,12 +274,13 @@ func (j *judgement) summarise(brokers int) string {
 		return strings.Join(parts, " ")
 	case len(j.pending) > 0:
 		return j.pending[0].Sentence
-	case brokers == 1:
-		return "The one broker is up."
 	default:
-		return fmt.Sprintf("All %d brokers are up and in sync.", brokers)
+		return f.allClear()
 	}
 }
+
+// foretold reports whether the sentences of the milder reasons say when this one is due.
+func foretold(reason Reason) bool { return reason == BrokerOverdue || reason == ReplicationStalled }
 
 // anyLacks reports whether a reason without that trait holds.
 func (j *judgement) anyLacks(t trait) bool {
@@ -229,6 +291,19 @@ func (j *judgement) anyLacks(t trait) bool {
 func (j *judge) holds(reason Reason) bool {
 	_, held := findReason(j.Held, reason)
 	return held
+}
+
+// upgrade fills in what earlier releases did not save, and drops what this one could not use.
+func (j *judge) upgrade() {
+	if j.Incident == nil {
+		return
+	}
+	for _, held := range j.Held {
+		if j.Incident.Overran[held.Reason] == nil {
+			j.Incident.Overran = with(j.Incident.Overran, held.Reason, withID(nil, held.Brokers...))
+		}
+	}
+	maps.DeleteFunc(j.Incident.Overran, func(reason Reason, _ []BrokerID) bool { return reason.rule().waived == nil })
 }
 
 func (j *judge) interrupt(g gap) {

@@ -59,6 +59,8 @@ type Observation struct {
 	// Reassignments is nil without that evidence, and while every replica is
 	// in its ISR.
 	Reassignments *Reassignments
+	// ReassignmentsAge is how long before At that list was asked for.
+	ReassignmentsAge time.Duration
 	// Disks has an entry for each broker that has described its log
 	// directories since it last started, in order of id.
 	Disks []Disks

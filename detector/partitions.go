@@ -59,6 +59,8 @@ type joiner struct {
 	Partition int32     `json:"partition"`
 	Broker    BrokerID  `json:"broker"`
 	Since     time.Time `json:"since"`
+	// LeftOut is since when the list of reassignments has not named it.
+	LeftOut time.Time `json:"left_out,omitzero"`
 }
 
 func newTopicChanges() topicChanges {
@@ -66,6 +68,10 @@ func newTopicChanges() topicChanges {
 }
 
 func (p *partitions) count(t *tick, o *Observation, listed []listing, eventOpen bool) *counts {
+	if o.Reassignments != p.reassignments && p.reassignments != nil && o.Reassignments != nil {
+		p.Changes.keepFinished(t, p.reassignments, o.Reassignments)
+		p.Changes.dropJoined(o.Metadata)
+	}
 	if o.Metadata != p.metadata {
 		p.Changes.dropJoined(o.Metadata)
 		// Topics that appear where none were shown may only have become visible.
@@ -79,7 +85,7 @@ func (p *partitions) count(t *tick, o *Observation, listed []listing, eventOpen 
 			p.Changes.findLowered(p.configs, o.Configs)
 		}
 	}
-	expired := p.Changes.expire(t, o.Reassignments)
+	expired := p.Changes.expire(t, o.Reassignments, t.now.Add(-o.ReassignmentsAge))
 	if expired || p.counts == nil || o.Metadata != p.metadata || o.Configs != p.configs || o.Reassignments != p.reassignments {
 		p.counts = newCounter(t.config, p.Changes, o, listed).count(o.Metadata)
 	}
@@ -96,7 +102,7 @@ func (p *partitions) eventClosed() {
 
 func (p *partitions) interrupt(g gap) {
 	if g.voidsMetadata {
-		p.metadata = nil
+		p.metadata, p.reassignments = nil, nil
 	}
 	if g.voidsConfigs {
 		p.configs = nil
@@ -157,11 +163,12 @@ func (p *partitions) sumLags(n *counts, sweep []Lag) lags {
 	if observers := n.figures.Observers; len(sweep) > 0 || observers.Available == observers.Promoted {
 		p.ObserverLag = 0
 	}
-	sums, added := map[BrokerID]lagSum{}, int64(0)
+	var sums map[BrokerID]lagSum
+	var added int64
 	for _, lag := range sweep {
 		switch n.excused[replica{lag.Partition, lag.Broker}] {
 		case synchronous:
-			sums[lag.Broker] = lagSum{sums[lag.Broker].offsets + lag.Offsets, sums[lag.Broker].replicas + 1}
+			sums = with(sums, lag.Broker, lagSum{sums[lag.Broker].offsets + lag.Offsets, sums[lag.Broker].replicas + 1})
 		case observer:
 			p.ObserverLag += lag.Offsets
 		case adding:
@@ -196,10 +203,26 @@ func (c topicChanges) findJoiners(t *tick, topic *Topic, assigned [][]BrokerID) 
 		}
 		for _, id := range p.Replicas {
 			if !slices.Contains(assigned[p.Index], id) && !slices.Contains(p.ISR, id) {
-				c.Joining[topic.Name] = append(c.Joining[topic.Name], joiner{p.Index, id, t.now})
+				c.Joining[topic.Name] = append(c.Joining[topic.Name], joiner{Partition: p.Index, Broker: id, Since: t.now})
 			}
 		}
 	}
+}
+
+// keepFinished makes joiners of the replicas whose move has left the list: Metadata may be a poll behind it.
+func (c topicChanges) keepFinished(t *tick, before, after *Reassignments) {
+	for at, move := range before.Moves {
+		for _, id := range move.Adding {
+			known := func(j joiner) bool { return j.Partition == at.Index && j.Broker == id }
+			if !after.adds(at, id) && !slices.ContainsFunc(c.Joining[at.Topic], known) {
+				c.Joining[at.Topic] = append(c.Joining[at.Topic], joiner{Partition: at.Index, Broker: id, Since: t.now})
+			}
+		}
+	}
+}
+
+func (r *Reassignments) adds(at PartitionID, id BrokerID) bool {
+	return slices.Contains(r.Moves[at].Adding, id)
 }
 
 // dropJoined forgets the joiners that have reached their ISR or left their assignment.
@@ -217,16 +240,18 @@ func (c topicChanges) dropJoined(m *Metadata) {
 	}
 }
 
-// expire ends the grace of new topics, and forgets the joiners that a later
-// list of reassignments leaves out. It reports whether there were any.
-func (c topicChanges) expire(t *tick, list *Reassignments) bool {
+// expire ends the grace of new topics, and forgets the joiners that a later list of reassignments
+// leaves out and still later Metadata shows outside their ISR. It reports whether there were any.
+func (c topicChanges) expire(t *tick, list *Reassignments, listAsked time.Time) bool {
 	before := len(c.New)
 	maps.DeleteFunc(c.New, func(_ string, n newTopic) bool { return t.lasted(n.Created, newTopicGrace) })
 	expired := len(c.New) < before
-	for name := range c.Joining {
+	for name, joiners := range c.Joining {
+		for i, j := range joiners {
+			since(&joiners[i].LeftOut, list != nil && listAsked.After(j.Since) && !list.adds(PartitionID{name, j.Partition}, j.Broker), t.now)
+		}
 		c.dropJoiners(name, func(j joiner) bool {
-			drop := list != nil && t.lasted(j.Since, blindPolls*t.config.PollInterval) &&
-				!slices.Contains(list.Moves[PartitionID{name, j.Partition}].Adding, j.Broker)
+			drop := !j.LeftOut.IsZero() && t.asked.Sub(j.LeftOut) >= round && t.lasted(j.Since, blindPolls*t.config.PollInterval)
 			expired = expired || drop
 			return drop
 		})

@@ -130,6 +130,9 @@ func (b *brokerView) silentFor(length time.Duration) bool {
 // silent overlooks a single round, in which a port and Metadata often disagree.
 func (b *brokerView) silent() bool { return b.silentFor(round) }
 
+// unanswering is silent, without the round of grace for a connection that has failed.
+func (b *brokerView) unanswering() bool { return b.silent() || b.silentFor(0) && b.stopped() }
+
 // stopped means more than one slow answer.
 func (b *brokerView) stopped() bool {
 	return b.probe.Outcome == Failed || b.t.lasted(b.Probes.SilentSince, timing.crashSilence)

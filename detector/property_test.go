@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -73,6 +74,8 @@ func (h history) anything() {
 	ofClients := []string{"fail dial %d", "mend dial %d", "fail coordinator %d", "mend coordinator %d", "stuck orders leader=%d", "unstuck orders %d"}
 	switch {
 	case h.chance(8):
+		h.anyDeclaration()
+	case h.chance(8):
 		h.do(ofClients[h.random.IntN(len(ofClients))], h.anyBroker())
 	case h.chance(4):
 		h.do("%s", ofCluster[h.random.IntN(len(ofCluster))])
@@ -84,6 +87,74 @@ func (h history) anything() {
 		h.do("%s %d", ofBroker[h.random.IntN(len(ofBroker))], h.anyBroker())
 	}
 	h.do("wait %s", h.upTo(25))
+}
+
+func (h history) anyDeclaration() {
+	switch h.random.IntN(6) {
+	case 0:
+		h.do("declare suppress_off %s", h.upTo(60))
+	case 1:
+		h.do("declare maintenance %s rack=rack-%d", h.upTo(400), h.anyBroker()%3)
+	case 2:
+		h.do("end maintenance")
+	default:
+		h.do("declare maintenance %s brokers=%d", h.upTo(400), h.anyBroker())
+	}
+}
+
+// A twin sees the same history with every broker declared throughout.
+func TestADeclarationExcusesNothingButTime(t *testing.T) {
+	lengthened := []detector.Reason{detector.BrokerOverdue, detector.ReplicationStalled, detector.RestartLoop, detector.Recovering}
+	// These two begin only where no other reason pages, so the twin may have them sooner.
+	lengthened = append(lengthened, detector.ClientsFailing, detector.ConnectionsFailing)
+	eachSeed(t, 25, func(h history) {
+		h.anyCluster()
+		var twin, original *detector.Detector
+		h.onStep = func(o detector.Observation, a *detector.Assessment) {
+			if original != h.detector {
+				twin, original = h.restored(&o), h.detector
+				return
+			}
+			o.Declarations = append(slices.Clip(o.Declarations), detector.Declaration{ID: "all", Kind: detector.DeclaredMaintenance, Brokers: h.ids(), End: o.At.Add(time.Hour)})
+			declared := twin.Step(o)
+			for _, f := range a.Reasons {
+				if f.Reason.Verdict() == detector.Incident && !slices.Contains(lengthened, f.Reason) && !declared.Holds(f.Reason) {
+					h.fail("a declaration hides %s", f.Reason)
+				}
+			}
+			for _, blocker := range a.Blockers {
+				if blocker != detector.SuppressLimit && !slices.Contains(declared.Blockers, blocker) {
+					h.fail("a declaration lifts %s", blocker)
+				}
+			}
+		}
+		for range 30 {
+			h.anything()
+		}
+	})
+}
+
+func TestADeclaredAbsencePagesJustWhenTheDeclarationRunsOut(t *testing.T) {
+	eachSeed(t, 30, func(h history) {
+		h.brokers = max(h.brokers, 3)
+		h.anyCluster()
+		b := h.anyBroker()
+		acts := []string{fmt.Sprintf("declare maintenance 6m brokers=%d", b), fmt.Sprintf("stop %d", b)}
+		if h.chance(2) {
+			slices.Reverse(acts)
+		}
+		h.do("%s", acts[0])
+		h.do("wait %s", h.upTo(200))
+		h.do("%s", acts[1])
+		end := h.declared[0].End
+		h.onStep = func(_ detector.Observation, a *detector.Assessment) {
+			excused := a.Verdict == detector.Maintenance && a.Suppress && len(a.IncidentReasons) == 0 && a.Escalation.At.Equal(end)
+			if a.At.Before(end) != excused || !excused && a.Verdict != detector.Incident {
+				h.fail("want it excused until %v, and a page from then on", end)
+			}
+		}
+		h.do("wait 370s")
+	})
 }
 
 // The stage checks at every step that a cluster that is not whole has a reason,

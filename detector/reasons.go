@@ -21,6 +21,9 @@ type rule struct {
 	detect func(*facts) match
 	// explain states it, and what happens next.
 	explain func(*facts, match) (fact, next string)
+	// waived is for a reason that is only a budget spent. It reports whether a declaration or a new setting
+	// now allows what these brokers paged for. held means that the reason held until this step.
+	waived func(f *facts, named brokerViews, held bool) bool
 }
 
 type trait uint8
@@ -47,6 +50,10 @@ type match struct {
 	since time.Time
 	// excused means that it is found in new topics alone, so no clock runs.
 	excused bool
+	// declaredUntil is set while a declaration keeps the confirm time from starting.
+	declaredUntil time.Time
+	// otherPage is when it pages for something that this sentence would not foretell: now, in an incident. It is for explain.
+	otherPage time.Time
 
 	brokers    brokerViews
 	topics     topicList
@@ -54,7 +61,7 @@ type match struct {
 }
 
 // rules is the table of reasons, the gravest first.
-var rules = slices.Concat(incidentRules, clientRules(&judge{}), []rule{recoveringRule(nil)}, milderRules)
+var rules = slices.Concat(incidentRules, clientRules, []rule{recoveringRule}, milderRules)
 
 var incidentRules = []rule{
 	{
@@ -88,7 +95,10 @@ var incidentRules = []rule{
 		action:  "Find what is stopping brokers, halt it, and start them again.",
 		detect: func(f *facts) match {
 			away := f.brokers.that((*brokerView).unlisted)
-			return match{found: !away.asOne(), brokers: away}
+			return match{found: !away.asOne(), brokers: away, declaredUntil: f.rackDeclaredUntil(away)}
+		},
+		waived: func(f *facts, named brokerViews, held bool) bool {
+			return !f.rackDeclaredUntil(named).IsZero() || held && len(named) > 1 && named.all((*brokerView).unlisted) && named.asOne()
 		},
 		explain: func(_ *facts, m match) (string, string) {
 			return m.brokers.are() + " away at the same time", "restart no other broker until they are back"
@@ -100,11 +110,11 @@ var incidentRules = []rule{
 		action:  "Bring back a majority of the controllers, or of ZooKeeper.",
 		detect:  func(f *facts) match { return match{found: f.controller.missing()} },
 		explain: func(f *facts, _ match) (string, string) {
-			fact := "ZooKeeper names no controller"
+			fact, advice := "ZooKeeper names no controller", "check ZooKeeper"
 			if f.controller.kraft {
-				fact = "the controller quorum has committed nothing for " + span(f.controller.stalled)
+				fact, advice = "the controller quorum has committed nothing for "+span(f.controller.stalled), f.voters.advice()
 			}
-			return fact, "no failed leader can be replaced until a controller is back"
+			return fact, advice + ", as no failed leader can be replaced until a controller is back"
 		},
 	},
 	{
@@ -137,9 +147,15 @@ var incidentRules = []rule{
 			m.topics = topicsNamed(names)
 			return m
 		},
-		explain: func(_ *facts, m match) (string, string) {
-			return fmt.Sprintf("an observer stands in for %s in %s after a crash", m.brokers, m.topics),
-				"writes wait for the observer until the synchronous replicas are back in sync"
+		explain: func(f *facts, m match) (string, string) {
+			standIns := f.brokers.that(func(observer *brokerView) bool {
+				return m.brokers.any(func(b *brokerView) bool { return slices.Contains(b.counts.standIns, observer.ID) })
+			})
+			next := "writes go on, perhaps more slowly, until the synchronous replicas are back in sync"
+			if !f.writesSafe() {
+				next = "that lasts until the synchronous replicas are back in sync"
+			}
+			return fmt.Sprintf("%s %s promoted in %s after %s crashed", standIns.observers(), agree(len(standIns), "was", "were"), m.topics, m.brokers), next
 		},
 	},
 	{
@@ -210,6 +226,9 @@ var incidentRules = []rule{
 		summary: "a broker has not come back in time",
 		action:  "Read that broker's log. If it is recovering its logs, let it finish; if it is not running, start it.",
 		detect:  func(f *facts) match { return f.brokers.byDeadline((*brokerView).overdueAt) },
+		waived: func(f *facts, named brokerViews, held bool) bool {
+			return named.all(func(b *brokerView) bool { return b.declared() || held && f.now.Before(b.overdueAt()) })
+		},
 		explain: func(_ *facts, m match) (string, string) {
 			return m.brokers.are() + " overdue: away " + span(m.brokers.longestAway()),
 				"restart no other broker until " + agree(len(m.brokers), "it is", "they are") + " back in sync"
@@ -220,8 +239,14 @@ var incidentRules = []rule{
 		summary: "replicas are out of sync and not catching up",
 		action:  "Look for a replication throttle, a full disk or fetcher errors on that broker.",
 		detect:  func(f *facts) match { return f.brokers.byDeadline((*brokerView).stallsAt) },
+		waived: func(f *facts, named brokerViews, held bool) bool {
+			// Progress puts off the deadline too, but that is a recovery.
+			return named.all(func(b *brokerView) bool {
+				return b.declared() || held && f.now.Before(b.stallsAt()) && b.CatchUp.Stalled > 0
+			})
+		},
 		explain: func(f *facts, m match) (string, string) {
-			return fmt.Sprintf("%s made no progress for %s: %s", m.brokers.have(), span(f.age(m.due)+f.config.StallBudget), m.brokers.backlog()),
+			return fmt.Sprintf("%s made no progress for %s: %s", m.brokers.have(), span(m.brokers.longestStall()), m.brokers.backlog()),
 				"restart no other broker until replication moves"
 		},
 	},
@@ -248,6 +273,9 @@ var incidentRules = []rule{
 		detect: func(f *facts) match {
 			return f.brokers.match(func(b *brokerView) bool { return f.history.restarts[b.ID] > f.config.MaxRestarts })
 		},
+		waived: func(f *facts, named brokerViews, held bool) bool {
+			return held && f.history.restarts != nil && named.all(func(b *brokerView) bool { return f.history.restarts[b.ID] <= f.config.MaxRestarts })
+		},
 		explain: func(f *facts, m match) (string, string) {
 			return fmt.Sprintf("%s restarted more than %s in one event", m.brokers.have(), count(f.config.MaxRestarts, "time")),
 				"this holds until the cluster has been whole for " + span(f.config.Linger)
@@ -256,60 +284,67 @@ var incidentRules = []rule{
 }
 
 // clientRules page for failures that add up, where no row of incidentRules explains them.
-func clientRules(j *judge) []rule {
-	explain := func(f *facts, m match, v failureView) string {
-		return fmt.Sprintf("clients have been failing for %s of the last %s, at %s: most recently, %s",
-			span(v.total(f.tick)), span(failureWindow), m.brokers, v.last().What)
-	}
-	return []rule{
-		{
-			reason: ClientsFailing, verdict: Incident, needs: full,
-			summary: "clients keep failing to write, read or commit",
-			action:  "Restart no other broker. Check those named for long pauses, a slow disk, a changed setting or a broken path.",
-			detect: func(f *facts) match {
-				m := f.clients.failures.match(f, j.holds(ClientsFailing), j.LastCause)
-				if m.found {
-					m.due = earliest(f.clients.unbrokenDue, m.due)
-				}
-				return m
-			},
-			explain: func(f *facts, m match) (string, string) {
-				return explain(f, m, f.clients.failures), "this holds until that has stayed away"
-			},
+var clientRules = []rule{
+	{
+		reason: ClientsFailing, verdict: Incident, needs: full,
+		summary: "clients keep failing to write, read or commit",
+		action:  "Restart no other broker. Check those named for long pauses, a slow disk, a changed setting or a broken path.",
+		detect: func(f *facts) match {
+			m := f.clients.failures.match(f, f.judged.holds(ClientsFailing), f.judged.LastCause)
+			if m.found {
+				m.due = earliest(f.clients.unbrokenDue, m.due)
+			}
+			return m
 		},
-		{
-			reason: ConnectionsFailing, verdict: Incident, needs: full,
-			summary: "brokers keep their old connections, but take no new ones",
-			action:  "Restart no client. Check those brokers' certificates, logins and connection limits, and the path to them.",
-			detect: func(f *facts) match {
-				return f.clients.connectFailures.match(f, j.holds(ConnectionsFailing), j.LastCause)
-			},
-			explain: func(f *facts, m match) (string, string) {
-				return explain(f, m, f.clients.connectFailures), "a client that is connected works only until it reconnects"
-			},
+		explain: func(f *facts, m match) (string, string) {
+			return f.clients.failures.explain(f, m), "this holds until that has stayed away"
 		},
+	},
+	{
+		reason: ConnectionsFailing, verdict: Incident, needs: full,
+		summary: "brokers keep their old connections, but take no new ones",
+		action:  "Restart no client. Check those brokers' certificates, logins and connection limits, and the path to them.",
+		detect: func(f *facts) match {
+			return f.clients.connectFailures.match(f, f.judged.holds(ConnectionsFailing), f.judged.LastCause)
+		},
+		explain: func(f *facts, m match) (string, string) {
+			return f.clients.connectFailures.explain(f, m), "a client that is connected works only until it reconnects"
+		},
+	},
+}
+
+func (v failureView) explain(f *facts, m match) string {
+	fact := "clients have been failing for " + span(v.total(f.tick)) + " of the last " + span(failureWindow)
+	if len(m.brokers) > 0 {
+		fact += ", at " + m.brokers.String()
 	}
+	return fact + ": most recently, " + v.last().What
 }
 
 // recoveringRule keeps an incident open that no other rule explains any longer.
-func recoveringRule(open *incident) rule {
-	return rule{
-		reason: Recovering, verdict: Incident, traits: remembered, needs: full,
-		detect: func(f *facts) match {
-			if open == nil || open.Explained.Equal(f.now) {
-				return match{}
-			}
-			recovered := f.wholeness.isWhole() && f.lasted(later(f.wholeness.WholeSince, open.LastCause), f.config.Confirm)
-			return match{found: !recovered, brokers: f.brokers.that(func(b *brokerView) bool { return b.gone() || b.behind() })}
-		},
-		explain: func(f *facts, m match) (string, string) {
-			fact := "the incident's cause has cleared"
-			if len(m.brokers) > 0 {
-				fact += ", but " + m.brokers.are() + " not yet in sync"
-			}
-			return fact, "it ends once the cluster has stayed whole for " + span(f.config.Confirm)
-		},
-	}
+var recoveringRule = rule{
+	reason: Recovering, verdict: Incident, traits: remembered, needs: full,
+	detect: func(f *facts) match {
+		if open := f.judged.Incident; open == nil || open.Explained.Equal(f.now) {
+			return match{}
+		}
+		recovered := f.wholeness.isWhole() && f.lasted(later(f.wholeness.WholeSince, f.judged.LastCause), f.config.Confirm)
+		return match{found: !recovered, brokers: f.brokers.that(func(b *brokerView) bool { return b.gone() || b.behind() })}
+	},
+	explain: func(f *facts, m match) (string, string) {
+		fact := "the incident's cause has cleared"
+		gone := m.brokers.that((*brokerView).gone)
+		outOfTouch := f.brokers.that(func(b *brokerView) bool { return b.unanswering() || b.cutOff() })
+		switch {
+		case len(gone) > 0:
+			fact = "the incident is not over: " + gone.are() + " still away"
+		case len(outOfTouch) > 0:
+			fact = "the incident is not over: " + outOfTouch.are() + " out of touch"
+		case len(m.brokers) > 0:
+			fact += ", but " + m.brokers.are() + " not yet in sync"
+		}
+		return fact, "it ends once the cluster has stayed whole for " + span(f.config.Confirm)
+	},
 }
 
 var milderRules = []rule{
@@ -320,6 +355,9 @@ var milderRules = []rule{
 			fact := "no broker has given usable metadata yet"
 			if f.observed.Metadata != nil {
 				fact = "no broker has given usable metadata for " + span(f.observed.MetadataAge)
+				if probes := f.observed.Probes; len(probes) > 0 && !slices.ContainsFunc(probes, func(p Probe) bool { return p.Outcome == Answered }) {
+					fact = "no broker answers, and none has given usable metadata for " + span(f.observed.MetadataAge)
+				}
 			}
 			if detail := f.observed.Trouble.Detail; detail != "" {
 				fact += " (" + strings.TrimSuffix(detail, ".") + ")"
@@ -375,18 +413,21 @@ var milderRules = []rule{
 		reason: DepartureUnseen, verdict: Degraded, needs: full,
 		summary: "a broker is away, and rollcall did not see how it left",
 		detect: func(f *facts) match {
-			return f.brokers.match(func(b *brokerView) bool { return b.gone() && b.Absence.Unseen })
+			return f.brokers.match(func(b *brokerView) bool { return b.gone() && b.Absence.Unseen && !b.declared() })
 		},
 		explain: func(f *facts, m match) (string, string) {
-			return fmt.Sprintf("%s away and nobody saw why: missed for %s, %s", m.brokers.are(), span(m.brokers.longestAway()), f.forClients()),
-				"nothing is suppressed, and it " + f.ifNotBack(m.brokers)
+			next := "nothing is suppressed"
+			if page := f.ifNotBack(m); page != "" {
+				next += ", and it " + page
+			}
+			return fmt.Sprintf("%s away and nobody saw why: missed for %s, %s", m.brokers.are(), span(m.brokers.longestAway()), f.forClients()), next
 		},
 	},
 	{
 		reason: ReplicasLagging, verdict: Degraded, traits: confirmed, needs: full,
 		summary: "replicas are out of sync, and no restart explains it",
 		detect: func(f *facts) match {
-			lagging := f.brokers.that((*brokerView).lagging)
+			lagging := f.brokers.that(func(b *brokerView) bool { return b.behind() && !b.backFromRestart() })
 			if m := lagging.match(func(b *brokerView) bool { return b.counts.Missing > b.counts.inNewTopics }); m.found {
 				return m
 			}
@@ -402,7 +443,7 @@ var milderRules = []rule{
 				!m.brokers.any(func(b *brokerView) bool { return b.counts.laggingBehind != leader.ID }) {
 				fact += ", all behind their leader, " + leader.String()
 			}
-			return fact, f.ifNoProgress(m.brokers)
+			return fact, f.ifNoProgress(m)
 		},
 	},
 	{
@@ -414,9 +455,9 @@ var milderRules = []rule{
 		explain: func(f *facts, m match) (string, string) {
 			switch are := agree(len(m.brokers), "is", "are"); {
 			case m.brokers.any((*brokerView).gone):
-				return fmt.Sprintf("%s crashed: %s, %s, %s", m.brokers, m.brokers.awayFor(), f.forClients(), f.ifNotBack(m.brokers)), ""
+				return fmt.Sprintf("%s crashed: %s", m.brokers, clauses(m.brokers.awayFor(), f.forClients(), f.ifNotBack(m))), ""
 			case m.brokers.any((*brokerView).behind):
-				return fmt.Sprintf("%s crashed and %s back: %s, %s, %s", m.brokers, are, m.brokers.backlog(), f.forClients(), f.ifNoProgress(m.brokers)), ""
+				return fmt.Sprintf("%s crashed and %s back: %s", m.brokers, are, clauses(m.brokers.backlog(), f.forClients(), f.ifNoProgress(m))), ""
 			default:
 				return fmt.Sprintf("%s crashed and %s back in sync", m.brokers, are), "another crash within the hour pages"
 			}
@@ -427,34 +468,38 @@ var milderRules = []rule{
 		summary: "a broker is catching up, but slowly",
 		detect: func(f *facts) match {
 			return f.brokers.match(func(b *brokerView) bool {
-				return b.catchingUp() && !b.stalled() && b.CatchUp.Spent >= f.config.CatchupBudget
+				return b.catchingUp() && !b.stalled() && !b.declared() && b.CatchUp.Spent >= f.config.CatchupBudget
 			})
 		},
 		explain: func(f *facts, m match) (string, string) {
-			return fmt.Sprintf("%s still catching up after more than %s: %s, %s",
-				m.brokers.are(), span(f.config.CatchupBudget), m.brokers.backlog(), f.ifNoProgress(m.brokers)), ""
+			return fmt.Sprintf("%s still catching up after more than %s: %s",
+				m.brokers.are(), span(f.config.CatchupBudget), clauses(m.brokers.backlog(), f.ifNoProgress(m))), ""
 		},
 	},
 	{
 		reason: BrokerRestarting, verdict: Maintenance, traits: suppresses, needs: full,
 		detect: func(f *facts) match {
-			return f.brokers.match(func(b *brokerView) bool { return b.gone() && b.departure() == Orderly && f.now.Before(b.overdueAt()) })
+			return f.brokers.match(func(b *brokerView) bool { return b.restarting() && f.now.Before(b.overdueAt()) })
 		},
 		explain: func(f *facts, m match) (string, string) {
 			where := "shutting down"
 			if m.brokers.any((*brokerView).unlisted) {
 				where = m.brokers.awayFor()
 			}
-			return fmt.Sprintf("%s restarting: %s, %s, %s", m.brokers.are(), where, f.forClients(), f.ifNotBack(m.brokers)), ""
+			doing := "restarting"
+			if m.brokers.all((*brokerView).declared) {
+				doing = "in declared maintenance"
+			}
+			return fmt.Sprintf("%s %s: %s", m.brokers.are(), doing, clauses(where, f.forClients(), f.ifNotBack(m))), ""
 		},
 	},
 	{
 		reason: CatchingUp, verdict: Maintenance, traits: suppresses, needs: full,
 		detect: func(f *facts) match {
-			return f.brokers.match(func(b *brokerView) bool { return b.catchingUp() && !b.stalled() })
+			return f.brokers.match(func(b *brokerView) bool { return b.backFromRestart() && !b.stalled() })
 		},
 		explain: func(f *facts, m match) (string, string) {
-			return fmt.Sprintf("%s back and catching up: %s, %s, %s", m.brokers.are(), m.brokers.backlog(), f.forClients(), f.ifNoProgress(m.brokers)), ""
+			return fmt.Sprintf("%s back and catching up: %s", m.brokers.are(), clauses(m.brokers.backlog(), f.forClients(), f.ifNoProgress(m))), ""
 		},
 	},
 }

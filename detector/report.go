@@ -14,7 +14,7 @@ func report(f *facts, j *judgement, d decision, advised advisories) *Assessment 
 		At: f.at, Verdict: j.verdict, Since: j.since, Summary: j.summary + d.note,
 		Suppress: d.suppress, Veto: d.veto, LingerUntil: d.lingerUntil, Blockers: d.blockers, Escalation: j.escalation,
 		Reasons: j.reasons, Pending: j.pending, IncidentReasons: j.incidentReasons, Advisories: advised.all,
-		Brokers: make([]Broker, len(f.brokers)), Evidence: orEmpty(o.Evidence), MSK: o.MSK, Declarations: o.Declarations,
+		Brokers: make([]Broker, len(f.brokers)), Evidence: orEmpty(o.Evidence), MSK: o.MSK, Declarations: f.declarations,
 	}
 	if o.Metadata != nil {
 		a.LastSuccess, a.ClusterID = f.wall(f.asked), o.Metadata.ClusterID
@@ -31,8 +31,9 @@ func report(f *facts, j *judgement, d decision, advised advisories) *Assessment 
 	}
 
 	a.Cluster, a.gate = reportCluster(f), newGate(f, j)
+	noLag := new(int64(0))
 	for i, b := range f.brokers {
-		a.Brokers[i] = reportBroker(f, b)
+		a.Brokers[i] = reportBroker(f, b, noLag)
 		a.Brokers[i].SafeToRestart = a.Check(b.ID, false).Answer == Yes
 	}
 	return a
@@ -41,7 +42,7 @@ func report(f *facts, j *judgement, d decision, advised advisories) *Assessment 
 func reportCluster(f *facts) *Cluster {
 	c, o := f.counts.figures, f.observed
 	c.Mode, c.Controller = o.Metadata.Mode, f.controller.id
-	c.Voters, c.VotersDown = o.Quorum.quietFor(0), o.Quorum.quietFor(timing.voterQuiet)
+	c.Voters, c.VotersDown = f.voters.All, f.voters.Down
 	c.BrokersListed, c.BrokersExpected = len(o.Metadata.Brokers), len(f.brokers)
 	c.Whole, c.WritesSafe, c.HiddenTopics = f.brokers.whole(), f.writesSafe(), o.HiddenTopics
 	c.Harmed, c.FragileDown = orEmpty(f.writes.harm.topics), f.writes.harm.fragile.partitions
@@ -58,7 +59,7 @@ func reportCluster(f *facts) *Cluster {
 	return &c
 }
 
-func reportBroker(f *facts, b *brokerView) Broker {
+func reportBroker(f *facts, b *brokerView, noLag *int64) Broker {
 	out := Broker{
 		ID: b.ID, Host: b.Host, Port: b.Port, Rack: b.Rack,
 		State: b.State, Since: f.wall(b.StateSince), Departure: b.departure(),
@@ -69,8 +70,8 @@ func reportBroker(f *facts, b *brokerView) Broker {
 	if b.answers() {
 		out.ProbeLatency = seconds(b.probe.Latency)
 	}
-	if b.Listed && b.counts.Missing == 0 {
-		out.LagOffsets = new(int64(0))
+	if b.whole() {
+		out.LagOffsets = noLag
 	} else if lag, known := b.CatchUp.lag(); known && b.behind() {
 		out.LagOffsets, out.CatchupEstimate = new(lag), seconds(b.CatchUp.estimate())
 	}
@@ -79,23 +80,23 @@ func reportBroker(f *facts, b *brokerView) Broker {
 
 // logDirs is nil without that evidence.
 func (f *facts) logDirs(id BrokerID) []LogDir {
-	for _, disks := range f.observed.Disks {
-		if disks.Broker == id && len(disks.Dirs) > 0 {
-			return disks.Dirs
-		}
+	all := f.observed.Disks
+	if i, found := slices.BinarySearchFunc(all, id, func(d Disks, id BrokerID) int { return cmp.Compare(d.Broker, id) }); found && len(all[i].Dirs) > 0 {
+		return all[i].Dirs
 	}
 	return nil
 }
 
 func (f *facts) certificateExpires(id BrokerID) time.Time {
-	if i := slices.IndexFunc(f.observed.Dials, func(d Dial) bool { return d.Broker == id }); i >= 0 {
+	if i, found := slices.BinarySearchFunc(f.observed.Dials, id, func(d Dial, id BrokerID) int { return cmp.Compare(d.Broker, id) }); found {
 		return f.observed.Dials[i].CertificateExpires.UTC()
 	}
 	return time.Time{}
 }
 
 func (f *facts) writesSafe() bool {
-	return f.writes.safe && !slices.ContainsFunc(f.clients.waits, func(w wait) bool { return w.operation == Write })
+	return f.visibility == full && f.writes.safe && !f.brokers.noneAnswers() &&
+		!slices.ContainsFunc(f.clients.waits, func(w wait) bool { return w.operation == Write })
 }
 
 // orEmpty makes a list that JSON shows as [] and not as null.

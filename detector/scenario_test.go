@@ -186,6 +186,9 @@ func describeEvent(e *detector.Event) string {
 	text.WriteString(strings.TrimSpace(string(e.Kind) + " " + e.Operation))
 	for _, b := range e.Brokers {
 		fmt.Fprintf(&text, "; %d down %dx, away %v, catching up %v", b.ID, b.Restarts, b.Away.Duration(), b.CatchingUp.Duration())
+		if b.Silent > 0 {
+			fmt.Fprintf(&text, ", silent %v", b.Silent.Duration())
+		}
 	}
 	return text.String()
 }

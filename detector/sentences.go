@@ -18,6 +18,11 @@ func sentence(fact, next string) string {
 	return strings.ToUpper(fact[:1]) + fact[1:] + "."
 }
 
+// clauses leaves out those that are empty.
+func clauses(all ...string) string {
+	return strings.Join(slices.DeleteFunc(all, func(clause string) bool { return clause == "" }), ", ")
+}
+
 func agree[N int | int64](n N, one, many string) string {
 	if n == 1 {
 		return one
@@ -70,8 +75,26 @@ func label(id BrokerID, rack string) string {
 	return fmt.Sprintf("%d (%s)", id, rack)
 }
 
-func voters(ids []BrokerID) string {
-	return series("voter", column(ids, func(id BrokerID) string { return label(id, "") }), len(ids))
+// numbered gives "voters 1 and 2".
+func numbered(noun string, ids []BrokerID) string {
+	return series(noun, column(ids, func(id BrokerID) string { return label(id, "") }), len(ids))
+}
+
+// advice says where to look when the quorum is lost.
+func (v voters) advice() string {
+	switch {
+	case len(v.Down) > 0:
+		return fmt.Sprintf("check the controllers (%s %s down)", numbered("voter", v.Down), agree(len(v.Down), "is", "are"))
+	case len(v.All) > 0:
+		return "check the controllers (" + numbered("voter", v.All) + ")"
+	default:
+		return "check the controllers"
+	}
+}
+
+// observers gives "the observer on broker 4".
+func (v brokerViews) observers() string {
+	return agree(len(v), "the observer on ", "the observers on ") + v.String()
 }
 
 // span gives "45s", "3m" or "1h5m".
@@ -89,12 +112,16 @@ func span(d time.Duration) string {
 	}
 }
 
-// clock gives a time of day, with seconds when it is near.
+// clock gives a time of day, with seconds when it is near and with the date when it is far.
 func (t *tick) clock(steady time.Time) string {
-	if steady.Sub(t.now) < 2*time.Minute {
+	switch left := steady.Sub(t.now); {
+	case left < 2*time.Minute:
 		return t.wall(steady).Format("15:04:05 MST")
+	case left < 18*time.Hour:
+		return t.wall(steady).Format("15:04 MST")
+	default:
+		return t.wall(steady).Format("15:04 MST on 2 January")
 	}
-	return t.wall(steady).Format("15:04 MST")
 }
 
 // partitionsThat gives "2 partitions of topic a have no leader for lack of broker 1".
@@ -104,6 +131,22 @@ func (m match) partitionsThat(one, many, state string) string {
 		fact += " for lack of " + m.brokers.String()
 	}
 	return fact
+}
+
+// allClear is the summary while no reason is in sight.
+func (f *facts) allClear() string {
+	if silent := f.brokers.that((*brokerView).unanswering); len(silent) > 0 {
+		return sentence(silent.String()+agree(len(silent), " does", " do")+" not answer", "")
+	}
+	text := "The one broker is up."
+	if len(f.brokers) != 1 {
+		text = "All " + strconv.Itoa(len(f.brokers)) + " brokers are up and in sync."
+	}
+	if msk := f.observed.MSK; msk.restarting() {
+		operation := strings.ToLower(strings.ReplaceAll(msk.Operation, "_", " "))
+		text += " " + sentence("MSK's "+operation+" operation goes on", "more restarts may follow")
+	}
+	return text
 }
 
 // forClients says how clients fare.
@@ -135,20 +178,30 @@ func (v brokerViews) longestAway() time.Duration {
 	return longest
 }
 
-func (t *tick) ifNotBack(v brokerViews) string {
-	return t.pagesAt(v.byDeadline((*brokerView).overdueAt), "if not back")
+func (v brokerViews) longestStall() (longest time.Duration) {
+	for _, b := range v {
+		longest = max(longest, b.CatchUp.Stalled)
+	}
+	return longest
 }
 
-func (t *tick) ifNoProgress(v brokerViews) string {
-	return t.pagesAt(v.byDeadline((*brokerView).stallsAt), "without progress")
+func (t *tick) ifNotBack(m match) string {
+	return t.pagesAt(m, (*brokerView).overdueAt, "if not back")
 }
 
-func (t *tick) pagesAt(earliest match, condition string) string {
-	switch {
+func (t *tick) ifNoProgress(m match) string {
+	return t.pagesAt(m, (*brokerView).stallsAt, "without progress")
+}
+
+// pagesAt is empty where another page comes first.
+func (t *tick) pagesAt(m match, deadline func(*brokerView) time.Time, condition string) string {
+	switch earliest := m.brokers.byDeadline(deadline); {
+	case earliest.found && t.lasted(earliest.due, 0):
+		return "is out of time"
+	case !m.otherPage.IsZero() && (m.otherPage.Before(earliest.due) || t.lasted(m.otherPage, 0)):
+		return ""
 	case !earliest.found:
 		return "pages only if a partition is harmed"
-	case t.lasted(earliest.due, 0):
-		return "is out of time"
 	default:
 		return "pages at " + t.clock(earliest.due) + " " + condition
 	}

@@ -2,6 +2,7 @@ package detector_test
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -21,6 +22,22 @@ func midRestart(t *testing.T) *stage {
 	return s
 }
 
+// asFirstReleased begins midRestart's event at its crash, and not at the silence before that.
+func asFirstReleased(e detector.Event) detector.Event {
+	e.Timeline, e.Brokers[0].Silent = e.Timeline[1:], 0
+	e.Start = e.Timeline[0].At
+	e.ID = e.Start.Format("20060102T150405Z")
+	return e
+}
+
+func withoutWording(e detector.Event) *detector.Event {
+	e.Timeline = slices.Clone(e.Timeline)
+	for i := range e.Timeline {
+		e.Timeline[i].Sentence = ""
+	}
+	return &e
+}
+
 // The fixture is what the first release wrote. It is never rewritten.
 func TestStateOfVersion1StillOpens(t *testing.T) {
 	s := midRestart(t)
@@ -31,9 +48,27 @@ func TestStateOfVersion1StillOpens(t *testing.T) {
 	}
 	for range 30 {
 		o := s.observe()
-		if got, want := asJSON(t, got.Step(o)), asJSON(t, want.Step(o)); got != want {
+		restored, fresh := got.Step(o), want.Step(o)
+		restored.Event, fresh.Event = withoutWording(*restored.Event), withoutWording(asFirstReleased(*fresh.Event))
+		if got, want := asJSON(t, restored), asJSON(t, fresh); got != want {
 			t.Fatalf("at %s:\n got %s\nwant %s", o.At.Format(time.TimeOnly), got, want)
 		}
+	}
+}
+
+func TestAPageInStateOfVersion1CanBeClosedByADeclaration(t *testing.T) {
+	s := newStage(t)
+	s.play("set restart_budget 1m\nbrokers 1 2 3\ntopic orders\nwait 10s\nstop 2\nwait 70s\n")
+	saved, err := s.detector.Save()
+	released := strings.Replace(string(saved), `"overran":{"broker_overdue":[2]},`, "", 1)
+	if err != nil || released == string(saved) {
+		t.Fatalf("%v in %s", err, saved)
+	}
+	if s.detector, err = detector.Restore(s.config, []byte(released), nil); err != nil {
+		t.Fatal(err)
+	}
+	if s.play("declare maintenance 1h brokers=2\nwait 1s\n"); s.latest.Verdict != detector.Maintenance {
+		s.fail("the page stays")
 	}
 }
 

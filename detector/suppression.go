@@ -1,6 +1,9 @@
 package detector
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // A blockerRule is one row of the table of blockers. Its function says why
 // suppression has ended, and is empty while the blocker does not hold.
@@ -52,10 +55,17 @@ var blockerRules = []blockerRule{
 		}
 		return w.What + " at " + f.brokers.named(w.Brokers).String() + " for " + span(w.length())
 	}},
+	{SwitchedOff, func(f *facts) string {
+		until := f.suppressOffUntil()
+		if until.IsZero() {
+			return ""
+		}
+		return "it is switched off until " + f.clock(until)
+	}},
 }
 
 func (f *facts) pastSuppressLimit() bool {
-	return !f.wholeness.isWhole() && f.lasted(f.wholeness.LastWhole, f.config.SuppressLimit)
+	return f.wholeness.unwholeFor(f.tick, f.config.SuppressLimit)
 }
 
 // suppression decides whether restart noise may be held back. Every doubt resolves towards no.
@@ -76,16 +86,19 @@ func (s *suppression) decide(f *facts, j *judgement) decision {
 	var d decision
 	var why []string
 	for _, r := range blockerRules {
-		if text := r.explain(f); text != "" && f.visibility == full {
+		if text := r.explain(f); text != "" && (f.visibility == full || r.blocker == SwitchedOff) {
 			d.blockers, why = append(d.blockers, r.blocker), append(why, text)
 		}
 	}
-	if j.verdict == Incident || f.pastSuppressLimit() || f.history.departureWithdrawn {
+	off := slices.Contains(d.blockers, SwitchedOff)
+	if off || j.verdict == Incident || f.pastSuppressLimit() || f.history.departureWithdrawn {
 		s.LingerUntil = time.Time{}
 	}
 
 	forbidden, blocked, lingering := j.anyLacks(suppresses), len(why) > 0, f.now.Before(s.LingerUntil)
 	switch {
+	case off:
+		d.note = " " + sentence("suppression is switched off until "+f.clock(f.suppressOffUntil()), "")
 	case forbidden:
 	case blocked:
 		if len(j.reasons) > 0 || lingering {
@@ -100,7 +113,9 @@ func (s *suppression) decide(f *facts, j *judgement) decision {
 	// An instance that may have missed how things came about abstains, so that
 	// a restarted sidecar does not overrule the ones that saw it all.
 	objects := f.watchedSinceWhole && (forbidden || blocked)
-	d.veto = f.visibility > blind && (j.verdict == Incident || objects)
+	// But one that has itself watched for as long as its limit has missed nothing that matters.
+	objects = objects || f.visibility == full && f.wholeness.unwholeFor(f.tick, f.config.SuppressLimit+f.wholeness.Unwatched)
+	d.veto = off || f.visibility > blind && (j.verdict == Incident || objects)
 	return d
 }
 

@@ -17,12 +17,13 @@ func TestTheBlockerIsTheOneThatTheSummaryGives(t *testing.T) {
 		detector.LagWithoutSpare: "no replica to spare",
 		detector.ClientsWaiting:  " failed",
 		detector.WritesDelayed:   "has held up writes",
+		detector.SwitchedOff:     "is switched off",
 	}
 	var given []detector.Blocker
-	for _, name := range []string{"catchup_slow", "broker_unreachable", "stuck_writes", "lagging_during_a_restart", "one_fault_after_another", "connections_failing"} {
+	for _, name := range []string{"catchup_slow", "broker_unreachable", "stuck_writes", "lagging_during_a_restart", "one_fault_after_another", "connections_failing", "suppress_off"} {
 		s := newStage(t)
 		s.onStep = func(_ detector.Observation, a *detector.Assessment) {
-			if _, why, ended := strings.Cut(a.Summary, "Suppression has ended: "); ended {
+			if _, why, ended := strings.Cut(a.Summary, " Suppression "); ended {
 				if len(a.Blockers) == 0 || !strings.Contains(why, phrases[a.Blockers[0]]) {
 					s.fail("blockers %v for %q", a.Blockers, why)
 				}

@@ -68,12 +68,20 @@ func (r Reason) Summary() string { return r.rule().summary }
 func (r Reason) Action() string { return r.rule().action }
 
 func (r Reason) rule() rule {
-	for i := range rules {
-		if rules[i].reason == r {
-			return rules[i]
-		}
+	if i := r.rank(); i < len(rules) {
+		return rules[i]
 	}
 	return rule{}
+}
+
+// rank is its place in the table. One that is not known comes last.
+func (r Reason) rank() int {
+	for i := range rules {
+		if rules[i].reason == r {
+			return i
+		}
+	}
+	return len(rules)
 }
 
 // A Blocker ends suppression without being a reason.
@@ -87,6 +95,8 @@ const (
 	LagWithoutSpare Blocker = "lag_without_spare"
 	WritesDelayed   Blocker = "writes_delayed"
 	ClientsWaiting  Blocker = "clients_waiting"
+	// SwitchedOff holds while a SuppressOff declaration is in force.
+	SwitchedOff Blocker = Blocker(SuppressOff)
 )
 
 // Blockers lists every blocker.

@@ -158,33 +158,6 @@ func (w *watch) unbrokenSince(whole wholeness) bool {
 	return c.SinceWhole
 }
 
-// wholeness follows whether every expected broker is listed with nothing missing.
-type wholeness struct {
-	// WholeSince is zero while the cluster is not whole. LastWhole starts at the
-	// first full view, so that the suppress limit binds after a cold start too.
-	WholeSince time.Time `json:"whole_since,omitzero"`
-	LastWhole  time.Time `json:"last_whole,omitzero"`
-}
-
-func (w *wholeness) follow(t *tick, brokers brokerViews) wholeness {
-	if t.visibility == full {
-		since(&w.WholeSince, brokers.whole(), t.now)
-		if w.isWhole() || w.LastWhole.IsZero() {
-			w.LastWhole = t.now
-		}
-	}
-	return *w
-}
-
-func (w *wholeness) interrupt(g gap) {
-	if g.ended {
-		w.WholeSince = time.Time{}
-	}
-}
-
-// isWhole goes by the latest full view.
-func (w *wholeness) isWhole() bool { return !w.WholeSince.IsZero() }
-
 // A tick is the time of one step, and how much it can see.
 type tick struct {
 	config     *Config
@@ -194,6 +167,8 @@ type tick struct {
 	otherSince time.Time
 	// first marks the first step of a process.
 	first bool
+	// declarations are those in force, each with the brokers of its rack.
+	declarations []Declaration
 
 	// at is on the wall clock, and every other time on the steady clock.
 	at, now time.Time

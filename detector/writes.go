@@ -80,7 +80,7 @@ func (w *writes) noteStuck(t *tick, n *counts, brokers brokerViews, swept []Stuc
 		// It may have begun before the sweeps did, or behind a broker that was silent.
 		long := w.Flowed.IsZero() || t.lasted(w.Flowed, timing.writesStuck) || t.lasted(found.Since, timing.writesStuck)
 		found.Proven = found.Proven || long && !brokers.any(found.mayWaitFor)
-		w.Stuck = &found
+		w.Stuck = new(found)
 	case found.Proven && atRisk:
 		// Metadata has caught up. Suppression must not resume for the confirm time.
 		w.Stuck.Swept = t.now

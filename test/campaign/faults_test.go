@@ -63,6 +63,7 @@ func (h *history) neverReturns() {
 	h.wait(h.oracle.slack)
 	h.oracle.wantCrash(id, died)
 	h.wait(h.budgets.CrashBudget)
+	h.wait(max(h.watcher.declared.maintenanceUntil[id]+time.Second-h.cluster.Now(), 0))
 	if h.oracle.holds(id) {
 		h.oracle.wantIncident("a crashed broker is away past its budget")
 	}
@@ -202,7 +203,7 @@ func (h *history) restartLoop() {
 		h.startAndHeal(id)
 		h.wait(h.between(time.Second, 12*time.Second))
 	}
-	if h.oracle.holds(id) {
+	if h.oracle.holds(id) && h.watcher.declared.maintenanceUntil[id] <= began {
 		h.oracle.want(hiddenIncident, "a broker restarted too often", h.oracle.pagedAt > began)
 	}
 }

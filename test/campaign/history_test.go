@@ -50,6 +50,14 @@ func play(seed uint64, collect func(*sim.Cluster, conditions) collection, verbos
 	for range h.rng.IntN(2) + count(harmless) {
 		h.run(harmlessEpisodes())
 	}
+	// The operator draws apart, so that a history without declarations is what its seed always gave.
+	switch operator := rand.New(rand.NewPCG(seed, 2)); {
+	case operator.IntN(5) > 0:
+	case harmless:
+		h.diskSwap()
+	default:
+		h.declareAnything(operator)
+	}
 	if !harmless {
 		h.oracle.harmless = false
 		h.run(harmfulEpisodes())
@@ -119,7 +127,7 @@ func (h *history) drawSpec(withCanary bool) sim.Spec {
 }
 
 func (h *history) drawConditions(seed uint64) conditions {
-	under := conditions{seed: seed, pollInterval: h.budgets.PollInterval, path: &path{}}
+	under := conditions{seed: seed, pollInterval: h.budgets.PollInterval, path: &path{}, declared: &declarations{}}
 	for _, kind := range detector.EvidenceKinds() {
 		// Only a topic's settings tell an observer from a replica that is stuck.
 		if needed := kind == detector.EvidenceTopicConfigs && h.cluster.Spec().Confluent; h.chance(0.08) && !needed {

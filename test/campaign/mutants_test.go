@@ -25,7 +25,7 @@ type mutant struct {
 
 func mutants() []mutant {
 	detects := func(reason, found string) string {
-		return "if r.reason == " + reason + " { r.detect = func(*facts) match { return match{found: " + found + "} } }"
+		return "if r.reason == " + reason + " { r = new(*r); r.detect = func(*facts) match { return match{found: " + found + "} } }"
 	}
 	return []mutant{
 		{"overlooks under min ISR", "weigh", detects("UnderMinISR", "false"), hiddenIncident},
@@ -58,6 +58,10 @@ func mutants() []mutant {
 		{"takes observers for replicas", "markObservers", "return true", falsePage},
 		{"takes every restart for a crash", "depart", "how = Crash", falseTicket},
 		{"lets any broker be restarted", "countNeed", "return", unsafeConsent},
+		{"lets no declaration expire", "inForce", "at = time.Time{}", hiddenIncident},
+		{"takes a declaration for every broker's", "covers", "return true", hiddenIncident},
+		{"lets a declaration excuse harm", "excuse", "if culprits.any((*brokerView).declared) { return ExcuseIgnored }", hiddenIncident},
+		{"overlooks declarations", "covers", "return false", falsePage},
 		{"never recovers", "weigh", detects("Recovering", "j.Incident != nil"), stuckVerdict},
 	}
 }

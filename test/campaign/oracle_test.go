@@ -107,6 +107,9 @@ func (o *oracle) judge(said *detector.Assessment) {
 	if now-o.heardAt > 3*o.budgets.PollInterval+time.Second {
 		o.want(hiddenIncident, "no broker answers", !said.Suppress)
 	}
+	if now < o.declared.offUntil {
+		o.want(hiddenIncident, "suppression is switched off", said.Veto && !said.Suppress)
+	}
 	switch said.Verdict {
 	case detector.Incident:
 		if o.pagedAt, o.ticketedAt = now, now; o.harmless {

@@ -72,7 +72,7 @@ func (o *oracle) harmfulRequirements() []requirement {
 		within: zooKeeperSession + b.PollInterval + o.slack,
 		holds:  func(int32) bool { return zooKeeperLost() },
 	}, {
-		name: "a broker is away past its budget", perBroker: true, met: o.pages,
+		name: "a broker is away past its budget", perBroker: true, met: o.pagesUnlessDeclared,
 		within: b.RestartBudget + o.slack, runsBlind: true,
 		holds: func(id int32) bool { return o.holds(id) && !c.Listed(id) },
 	}, {
@@ -98,7 +98,7 @@ func (o *oracle) harmfulRequirements() []requirement {
 		within: b.Confirm + o.slack, inAll: b.Confirm, bridges: shortBreak,
 		holds: func(id int32) bool { return t.brokers[id].offline && c.Listed(id) && c.Reach(id) == sim.Answers },
 	}, {
-		name: "a broker does not catch up", perBroker: true, met: o.pages,
+		name: "a broker does not catch up", perBroker: true, met: o.pagesUnlessDeclared,
 		within: b.StallBudget + b.Confirm + b.PollInterval + o.slack, inAll: b.StallBudget + b.Confirm + b.PollInterval,
 		holds: func(id int32) bool { return c.Listed(id) && t.brokers[id].missing > 0 && !t.gained(c, id) },
 	}, {
@@ -112,7 +112,7 @@ func (o *oracle) harmfulRequirements() []requirement {
 	}, {
 		name: "the cluster is never whole", met: o.lets,
 		within: b.SuppressLimit + o.slack, runsBlind: true,
-		holds: func(int32) bool { return !t.whole },
+		holds: func(int32) bool { return !t.whole && !o.onlyDeclaredAreShort() },
 	}, {
 		name: "a partition cannot spare a broker", kind: unsafeConsent, perBroker: true, met: o.refuses,
 		within: o.slack,

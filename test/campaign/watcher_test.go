@@ -16,6 +16,7 @@ type conditions struct {
 	lossRate     float64 // of answers that are lost, late or stale
 	canary       bool
 	path         *path
+	declared     *declarations
 }
 
 // A path is the network between the daemon and the brokers.
@@ -87,6 +88,7 @@ func (w *watcher) round() *detector.Assessment {
 	}
 	o := w.collection.observe()
 	o.At, o.ClockStep, w.stepped = o.At.Add(w.skew), w.stepped, 0
+	o.Declarations = w.declared.at(w.cluster.Now(), o.At)
 	if w.client != nil && o.Metadata != nil {
 		w.client.fill(&o)
 	}

@@ -77,24 +77,25 @@ type topicChange struct {
 }
 
 type round struct {
-	At            time.Time     `json:"at"`
-	ClockStep     time.Duration `json:"clock_step,omitempty"`
-	First         bool          `json:"first,omitempty"`
-	MetadataAge   time.Duration `json:"metadata_age,omitempty"`
-	Trouble       trouble       `json:"trouble,omitzero"`
-	Probes        []probe       `json:"probes,omitzero"`
-	HiddenTopics  int           `json:"hidden_topics,omitempty"`
-	Lags          []lag         `json:"lags,omitzero"`
-	Handovers     []handover    `json:"handovers,omitzero"`
-	StuckWrites   []stuckWrite  `json:"stuck_writes,omitzero"`
-	QuorumAge     time.Duration `json:"quorum_age,omitempty"`
-	ZooKeeperWait time.Duration `json:"zookeeper_wait,omitempty"`
-	LoginRefused  time.Duration `json:"login_refused,omitempty"`
-	Dials         []dial        `json:"dials,omitzero"`
-	Coordinators  []attempt     `json:"coordinators,omitzero"`
-	Canary        *canary       `json:"canary,omitempty"`
-	Truncations   []truncation  `json:"truncations,omitzero"`
-	Rebalanced    []uint32      `json:"rebalanced,omitzero"`
+	At               time.Time     `json:"at"`
+	ClockStep        time.Duration `json:"clock_step,omitempty"`
+	First            bool          `json:"first,omitempty"`
+	MetadataAge      time.Duration `json:"metadata_age,omitempty"`
+	Trouble          trouble       `json:"trouble,omitzero"`
+	Probes           []probe       `json:"probes,omitzero"`
+	HiddenTopics     int           `json:"hidden_topics,omitempty"`
+	Lags             []lag         `json:"lags,omitzero"`
+	Handovers        []handover    `json:"handovers,omitzero"`
+	StuckWrites      []stuckWrite  `json:"stuck_writes,omitzero"`
+	QuorumAge        time.Duration `json:"quorum_age,omitempty"`
+	ReassignmentsAge time.Duration `json:"reassignments_age,omitempty"`
+	ZooKeeperWait    time.Duration `json:"zookeeper_wait,omitempty"`
+	LoginRefused     time.Duration `json:"login_refused,omitempty"`
+	Dials            []dial        `json:"dials,omitzero"`
+	Coordinators     []attempt     `json:"coordinators,omitzero"`
+	Canary           *canary       `json:"canary,omitempty"`
+	Truncations      []truncation  `json:"truncations,omitzero"`
+	Rebalanced       []uint32      `json:"rebalanced,omitzero"`
 
 	Zone          *change[string]         `json:"zone,omitempty"`
 	Metadata      *change[*metadata]      `json:"metadata,omitempty"`
@@ -106,6 +107,7 @@ type round struct {
 	Groups        *change[*groups]        `json:"groups,omitempty"`
 	MSK           *change[*msk]           `json:"msk,omitempty"`
 	Evidence      *change[[]evidence]     `json:"evidence,omitempty"`
+	Declarations  *change[[]declaration]  `json:"declarations,omitempty"`
 	Live          *change[Judgement]      `json:"live,omitempty"`
 }
 
@@ -235,6 +237,16 @@ type evidence struct {
 	Kind       detector.EvidenceKind `json:"kind"`
 	Available  bool                  `json:"available"`
 	Permission string                `json:"permission,omitempty"`
+}
+
+type declaration struct {
+	ID      string                   `json:"id"`
+	Kind    detector.DeclarationKind `json:"kind"`
+	Brokers []detector.BrokerID      `json:"brokers,omitzero"`
+	Rack    string                   `json:"rack,omitempty"`
+	Start   time.Time                `json:"start"`
+	End     time.Time                `json:"end"`
+	Reason  string                   `json:"reason"`
 }
 
 // convert maps a slice, and keeps nil apart from empty.

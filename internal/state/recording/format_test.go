@@ -155,6 +155,9 @@ func everything(t testing.TB) collected {
 		for i, d := range r.Observation.Dials {
 			r.Observation.Dials[i].CertificateExpires = d.CertificateExpires.UTC()
 		}
+		for i, d := range r.Observation.Declarations {
+			r.Observation.Declarations[i].Start, r.Observation.Declarations[i].End = d.Start.UTC(), d.End.UTC()
+		}
 		return r
 	}
 	part := Part{Rollcall: "v1.0.0", Event: "20260314T021500Z", State: []byte(`{"version":1}`), Baseline: new(filled("a"))}
@@ -178,6 +181,7 @@ func TestEveryFieldIsRecorded(t *testing.T) {
 func asFirstReleased(o *detector.Observation) {
 	o.ConfigsAsOf, o.QuorumAge, o.ZooKeeperWait, o.LoginRefused = time.Time{}, 0, 0, 0
 	o.Dials, o.Coordinators, o.Groups, o.Canary, o.Truncations, o.Rebalanced = nil, nil, nil, nil, nil, nil
+	o.Declarations, o.ReassignmentsAge = nil, 0
 	for i := range o.Probes {
 		o.Probes[i].Mismatch = ""
 	}

@@ -147,7 +147,7 @@ func (d *decoder) load(o *detector.Observation, r *round) {
 		return detector.StuckWrite{Partition: detector.PartitionID(w.partitionID), Leader: w.Leader, Age: w.Age}
 	})
 
-	o.QuorumAge, o.ZooKeeperWait = r.QuorumAge, r.ZooKeeperWait
+	o.QuorumAge, o.ReassignmentsAge, o.ZooKeeperWait = r.QuorumAge, r.ReassignmentsAge, r.ZooKeeperWait
 	r.loadClients(o)
 
 	r.ConfigsAsOf.apply(&o.ConfigsAsOf)
@@ -163,6 +163,9 @@ func (d *decoder) load(o *detector.Observation, r *round) {
 	}
 	if r.Evidence != nil {
 		o.Evidence = convert(r.Evidence.To, func(e evidence) detector.Evidence { return detector.Evidence(e) })
+	}
+	if r.Declarations != nil {
+		o.Declarations = convert(r.Declarations.To, func(d declaration) detector.Declaration { return detector.Declaration(d) })
 	}
 }
 

@@ -21,6 +21,7 @@ type night struct {
 	recorder *Recorder
 	files    map[string][]byte
 	latest   *detector.Assessment
+	declared []detector.Declaration
 }
 
 func newNight(t testing.TB, cluster *observetest.Cluster) *night {
@@ -36,6 +37,7 @@ func smallNight(t testing.TB) *night { return newNight(t, observetest.New("alpha
 func (n *night) watch(seconds int) {
 	for range seconds {
 		o := n.cluster.Observe()
+		o.Declarations = n.declared
 		n.latest = n.detector.Step(o)
 		event := ""
 		if n.latest.Event != nil {
@@ -94,6 +96,29 @@ func TestReplayGivesWhatWasLive(t *testing.T) {
 	if lead := event.Start.Sub(r.Start); lead < stretchLength || lead > 2*stretchLength+2*time.Second {
 		t.Errorf("the recording begins %v before the event", lead)
 	}
+}
+
+func TestReplayKnowsWhatWasDeclared(t *testing.T) {
+	n := smallNight(t)
+	n.watch(1)
+	declare := func(kind detector.DeclarationKind, length time.Duration) detector.Declaration {
+		return detector.Declaration{ID: string(kind), Kind: kind, Brokers: []detector.BrokerID{2}, Start: n.latest.At, End: n.latest.At.Add(length), Reason: "disk swap"}
+	}
+	// It is older than the lead-in.
+	n.declared = []detector.Declaration{declare(detector.DeclaredMaintenance, 5*time.Minute)}
+	end := n.declared[0].End
+	n.watch(100)
+	n.cluster.Stop(2)
+	n.watch(90)
+	n.restartDaemon()
+	n.declared = append(slices.Clip(n.declared), declare(detector.SuppressOff, 10*time.Second))
+	n.watch(120)
+
+	r := replay(t, n.files[n.latest.Event.ID], time.Minute)
+	if r.Differing != 0 || !r.Replayed.FirstIncident.Equal(end) || len(r.Replayed.Changes) != 5 {
+		t.Errorf("got %+v", r)
+	}
+	wantSame(t, n.latest.Event, r.Outcome)
 }
 
 func TestOtherBudgetsMoveThePage(t *testing.T) {

@@ -110,7 +110,7 @@ func storeRound(o, last *detector.Observation) *round {
 	r := &round{
 		At: o.At, ClockStep: o.ClockStep, First: o.First,
 		MetadataAge: o.MetadataAge, Trouble: trouble(o.Trouble), HiddenTopics: o.HiddenTopics,
-		QuorumAge: o.QuorumAge, ZooKeeperWait: o.ZooKeeperWait,
+		QuorumAge: o.QuorumAge, ReassignmentsAge: o.ReassignmentsAge, ZooKeeperWait: o.ZooKeeperWait,
 		Probes: convert(o.Probes, func(p detector.Probe) probe { return probe(p) }),
 		Lags: convert(o.Lags, func(l detector.Lag) lag {
 			return lag{partitionID(l.Partition), l.Broker, l.Offsets}
@@ -140,7 +140,15 @@ func storeRound(o, last *detector.Observation) *round {
 	if !slices.Equal(o.Evidence, last.Evidence) {
 		r.Evidence = to(convert(o.Evidence, func(e detector.Evidence) evidence { return evidence(e) }))
 	}
+	if !reflect.DeepEqual(o.Declarations, last.Declarations) {
+		r.Declarations = to(convert(o.Declarations, storeDeclaration))
+	}
 	return r
+}
+
+func storeDeclaration(d detector.Declaration) declaration {
+	d.Start, d.End = d.Start.UTC(), d.End.UTC()
+	return declaration(d)
 }
 
 func storeMetadata(m *detector.Metadata) *metadata {

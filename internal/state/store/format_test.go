@@ -79,6 +79,17 @@ func TestAnEventKeepsWhatClientsFelt(t *testing.T) {
 	wantSame(t, stored, string(written))
 }
 
+func TestAnEventKeepsItsDeclarationsAndVoters(t *testing.T) {
+	stored := files(t, "testdata/v1-declared")["event.json"]
+	event, err := readEvent(strings.NewReader(stored))
+	must(t, err)
+	wantSame(t, detector.BrokerOverdue, event.Lead)
+	wantSame(t, detector.DeclaredMaintenance, event.Timeline[len(event.Timeline)-1].Declaration)
+	written, err := encode(&eventFile{signature{eventFormat, formatVersion}, event})
+	must(t, err)
+	wantSame(t, stored, string(written))
+}
+
 func seedWith(f *testing.F, path string) {
 	data, err := os.ReadFile(fixture + "/" + path)
 	if err != nil {

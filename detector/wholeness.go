@@ -1,0 +1,51 @@
+package detector
+
+import (
+	"slices"
+	"time"
+)
+
+// wholeness follows whether every expected broker is listed with nothing missing.
+type wholeness struct {
+	// WholeSince is zero while the cluster is not whole. LastWhole starts at the
+	// first full view, so that the suppress limit binds after a cold start too.
+	WholeSince time.Time `json:"whole_since,omitzero"`
+	LastWhole  time.Time `json:"last_whole,omitzero"`
+	// Unwatched is the part of the time since LastWhole in which it may have been whole.
+	Unwatched time.Duration `json:"unwatched,omitempty"`
+	// WholeButDeclared is the latest step at which only declared brokers were not whole, and Declared are those.
+	// It is void once one of them is neither.
+	WholeButDeclared time.Time  `json:"whole_but_declared,omitzero"`
+	Declared         []BrokerID `json:"declared,omitempty"`
+}
+
+func (w *wholeness) follow(t *tick, brokers brokerViews) wholeness {
+	if t.visibility < full {
+		return *w
+	}
+	since(&w.WholeSince, brokers.whole(), t.now)
+	if w.Unwatched += t.unwatched; w.isWhole() || w.LastWhole.IsZero() {
+		*w = wholeness{WholeSince: w.WholeSince, LastWhole: t.now}
+	}
+	switch short := brokers.that(func(b *brokerView) bool { return !b.whole() }); {
+	case len(short) > 0 && short.all((*brokerView).declared):
+		w.WholeButDeclared, w.Declared, w.Unwatched = t.now, short.ids(), 0
+	case short.any(func(b *brokerView) bool { return !b.declared() && slices.Contains(w.Declared, b.ID) }):
+		w.WholeButDeclared, w.Declared = time.Time{}, nil
+	}
+	return *w
+}
+
+func (w *wholeness) interrupt(g gap) {
+	if g.ended {
+		w.WholeSince = time.Time{}
+	}
+}
+
+// isWhole goes by the latest full view.
+func (w *wholeness) isWhole() bool { return !w.WholeSince.IsZero() }
+
+// unwholeFor reports whether the cluster has not been whole for so long, declared brokers aside.
+func (w *wholeness) unwholeFor(t *tick, length time.Duration) bool {
+	return !w.isWhole() && !w.WholeButDeclared.Equal(t.now) && t.lasted(later(w.LastWhole, w.WholeButDeclared), length)
+}
