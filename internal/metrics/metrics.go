@@ -105,7 +105,9 @@ type (
 )
 
 func families() []family {
-	return slices.Concat(daemonFamilies(), verdictFamilies(), alertFamilies(), eventFamilies(), totalFamilies(), clusterFamilies(), topicFamilies(), brokerFamilies(), clientFamilies())
+	return slices.Concat(
+		daemonFamilies(), verdictFamilies(), alertFamilies(), declarationFamilies(), eventFamilies(), totalFamilies(),
+		clusterFamilies(), topicFamilies(), brokerFamilies(), clientFamilies())
 }
 
 func gauge(name, help string, read reader, labels ...string) family {

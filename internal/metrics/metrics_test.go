@@ -40,6 +40,11 @@ func crowded() *Snapshot {
 			Evidence:        []detector.Evidence{{Kind: detector.EvidenceQuorum, Available: true}, {Kind: detector.EvidenceLogDirs}},
 			MSK:             &detector.MSK{State: "MAINTENANCE", Operation: "SECURITY_PATCHING"},
 			ClusterID:       "abc",
+			Declarations: []detector.Declaration{
+				{Kind: detector.DeclaredMaintenance, Brokers: []detector.BrokerID{2}, End: at(7000), Reason: `a "new" disk`},
+				{Kind: detector.DeclaredMaintenance, Brokers: []detector.BrokerID{2, 3}, Rack: "az-b", End: at(6000), Reason: "power work"},
+				{Kind: detector.SuppressOff, End: at(5000), Reason: "in doubt"},
+			},
 			Cluster: &detector.Cluster{
 				Mode: detector.KRaft, Controller: 101, Voters: []detector.BrokerID{101, 102, 103}, VotersDown: []detector.BrokerID{103},
 				BrokersListed: 1, BrokersExpected: 2, WritesSafe: true, Topics: 10, Partitions: 300, UnderReplicated: 30, AtMinISR: 29,
