@@ -68,6 +68,7 @@ func (c *Cluster) Metrics() metrics.Source {
 func (c *Cluster) Handler() http.Handler {
 	m, name, version := c.monitor, string(c.options.Config.ClusterName), c.options.Version
 	return web.Routes{
+		Cluster: name,
 		Status: func() web.Status {
 			return web.Status{
 				Status:        report.Status{KafkaCluster: name, Version: version, Assessment: c.assessment()},
@@ -82,6 +83,7 @@ func (c *Cluster) Handler() http.Handler {
 		Age:     func() time.Duration { return time.Since(m.Latest().Published) },
 		Page: page.New(page.Source{
 			Cluster: name, Version: version, Assessment: c.assessment, Events: m.History().Events, Alerts: m.History().Alerts, Wiring: c.wiringStatus,
+			Raised: c.Alerts, StateProblems: m.Problems, MSKProblem: c.mskProblem,
 		}),
 	}.Handler()
 }
@@ -114,6 +116,15 @@ func (c *Cluster) tickets() (tickets []alert.Alert) {
 		}
 	}
 	return tickets
+}
+
+func (c *Cluster) mskProblem() string {
+	for _, source := range c.options.Sources {
+		if watcher, ok := source.(*msk.Watcher); ok {
+			return watcher.Problem()
+		}
+	}
+	return ""
 }
 
 func isMSK(source monitor.Source) bool {

@@ -30,6 +30,7 @@ type Status struct {
 
 // Routes holds what there is to serve.
 type Routes struct {
+	Cluster string
 	Status  func() Status
 	Check   func(context.Context, gate.Question) (gate.Result, error)
 	History *history.History
@@ -46,7 +47,7 @@ func (routes Routes) Handler() http.Handler {
 	mux.HandleFunc("GET /api/v1/status", func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, routes.Status()) })
 	mux.HandleFunc("GET /api/v1/check", routes.serveCheck)
 	mux.HandleFunc("GET /api/v1/page", routes.servePageDue)
-	routes.History.Register(mux)
+	routes.History.Register(mux, routes.Cluster)
 	mux.Handle("GET /", routes.Page)
 	return mux
 }

@@ -18,7 +18,7 @@ func TestAlertsAreServedAsText(t *testing.T) {
 	h.Observe(&detector.Assessment{Event: e})
 	h.AddAlerts(e, history.Alerts{Held: []string{"URP", "<b>\n# x"}, Sent: []history.Sent{{Alert: "Lag", Receiver: "[a](b)"}}})
 	mux := http.NewServeMux()
-	h.Register(mux)
+	h.Register(mux, "prod")
 	for path, want := range map[string]string{
 		"":                 `"sent":[{"alert":"Lag","receiver":"[a](b)"}]`,
 		"/" + e.ID:         `"alerts":{"held":["URP",`,

@@ -94,7 +94,7 @@ func incident() *detector.Event {
 
 func TestMarkdown(t *testing.T) {
 	const golden = "testdata/incident.md"
-	got := Markdown(incident())
+	got := Markdown("prod", incident())
 	if *update {
 		if err := os.WriteFile(golden, []byte(got), 0o644); err != nil {
 			t.Fatal(err)
@@ -113,15 +113,15 @@ func TestTextFromTheClusterStaysText(t *testing.T) {
 	)
 	e := incident()
 	e.ClusterID, e.Operation, e.Brokers[0].Rack, e.HarmedTopics[0], e.Timeline[0].Sentence = odd, odd, odd, odd, odd
-	if got := Markdown(e); strings.Count(got, safe) != 5 {
-		t.Errorf("want %s five times in:\n%s", safe, got)
+	if got := Markdown(odd, e); strings.Count(got, safe) != 7 {
+		t.Errorf("want %s seven times in:\n%s", safe, got)
 	}
 }
 
 func TestRoutes(t *testing.T) {
 	var h History
 	mux := http.NewServeMux()
-	h.Register(mux)
+	h.Register(mux, "prod")
 	want := func(method, path string, status int, contentType, body string) {
 		t.Helper()
 		w := httptest.NewRecorder()
@@ -137,7 +137,7 @@ func TestRoutes(t *testing.T) {
 	encoded, _ := json.Marshal(e)
 	want("GET", "/api/v1/events", 200, "application/json", `{"events":[`+string(encoded)+"]}")
 	want("GET", "/api/v1/events/"+e.ID, 200, "application/json", string(encoded))
-	want("GET", "/api/v1/events/"+e.ID+".md", 200, "text/markdown", Markdown(e))
+	want("GET", "/api/v1/events/"+e.ID+".md", 200, "text/markdown", Markdown("prod", e))
 	want("GET", "/api/v1/events/other.md", 404, "application/json", `{"error":"no such event`)
 	e.ClusterID = "a\u009b\u202e"
 	want("GET", "/api/v1/events/"+e.ID, 200, "application/json", `{"id":"`+e.ID+`","kind":"incident","cluster_id":"a\u009b\u202e"`)

@@ -13,17 +13,11 @@ import (
 	"rollcall/internal/report"
 )
 
-// Markdown describes an event for a post-mortem.
-func Markdown(e *detector.Event) string { return markdown("", e, time.Now()) }
-
-// markdown gives times in the zone that the event was recorded in, because its sentences name times in that zone.
-func markdown(cluster string, e *detector.Event, now time.Time) string {
-	d, s := document{zone: e.Start.Location()}, Summarize(e, now)
-	title := strings.ReplaceAll(string(e.Kind), "_", " ")
-	if cluster != "" {
-		title += " on " + cluster
-	}
-	fmt.Fprintf(&d, "# Kafka %s, %s\n", text(title), d.moment(s.Onset))
+// Markdown describes an event for a post-mortem. Times are in the zone that the
+// event was recorded in, because its sentences name times in that zone.
+func Markdown(cluster string, e *detector.Event) string {
+	d, s := document{zone: e.Start.Location()}, Summarize(e, time.Now())
+	fmt.Fprintf(&d, "# Kafka %s on %s, %s\n", text(strings.ReplaceAll(string(e.Kind), "_", " ")), text(cluster), d.moment(s.Onset))
 	d.summary(cluster, s)
 	d.felt(report.FeltIn(e))
 	d.harm(s)

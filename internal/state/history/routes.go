@@ -10,17 +10,17 @@ import (
 	"rollcall/internal/report"
 )
 
-// Register adds the routes under /api/v1/events.
-func (h *History) Register(mux *http.ServeMux) {
+// Register adds the routes under /api/v1/events. Reports carry the cluster's name.
+func (h *History) Register(mux *http.ServeMux, cluster string) {
 	mux.HandleFunc("GET /api/v1/events", h.serveList)
-	mux.HandleFunc("GET /api/v1/events/{id}", h.serveEvent)
+	mux.HandleFunc("GET /api/v1/events/{id}", func(w http.ResponseWriter, r *http.Request) { h.serveEvent(w, r, cluster) })
 }
 
 func (h *History) serveList(w http.ResponseWriter, _ *http.Request) {
 	writeJSON(w, http.StatusOK, map[string][]servedEvent{"events": h.served(h.Events()...)})
 }
 
-func (h *History) serveEvent(w http.ResponseWriter, r *http.Request) {
+func (h *History) serveEvent(w http.ResponseWriter, r *http.Request, cluster string) {
 	id, asMarkdown := strings.CutSuffix(r.PathValue("id"), ".md")
 	events := h.Events()
 	switch i := slices.IndexFunc(events, hasID(id)); {
@@ -28,7 +28,7 @@ func (h *History) serveEvent(w http.ResponseWriter, r *http.Request) {
 		writeJSON(w, http.StatusNotFound, map[string]string{"error": "no such event; /api/v1/events lists those that are kept"})
 	case asMarkdown:
 		setType(w, "text/markdown; charset=utf-8")
-		_, _ = io.WriteString(w, Markdown(events[i])+alertsMarkdown(h.Alerts(events[i]))) // it fails only if the client has gone
+		_, _ = io.WriteString(w, Markdown(cluster, events[i])+alertsMarkdown(h.Alerts(events[i]))) // it fails only if the client has gone
 	default:
 		writeJSON(w, http.StatusOK, h.served(events[i])[0])
 	}

@@ -57,7 +57,7 @@ func TestEveryReasonThatCanLeadHasWords(t *testing.T) {
 
 func TestAReportKeepsTheZoneOfItsSentences(t *testing.T) {
 	summer, winter := time.FixedZone("CEST", 2*3600), time.FixedZone("CET", 3600)
-	report := Markdown(&detector.Event{Start: at(0).In(summer), End: at(90), Timeline: []detector.Entry{
+	report := Markdown("prod", &detector.Event{Start: at(0).In(summer), End: at(90), Timeline: []detector.Entry{
 		{At: at(0).In(summer), Sentence: "Pages at 02:18 CEST."},
 		{At: at(60).In(winter), Sentence: "Pages at 01:18 CET."},
 	}})

@@ -133,7 +133,7 @@ func FuzzReadEvent(f *testing.F) {
 		h.Restore([]*detector.Event{event})
 		_, err = json.Marshal(h.Events())
 		must(t, err)
-		markdown := history.Markdown(h.Events()[0])
+		markdown := history.Markdown("prod", h.Events()[0])
 		if strings.Count(markdown, "<") != strings.Count(markdown, `\<`) || strings.Count(markdown, "\n#") != 4 {
 			t.Errorf("markup got through:\n%s", markdown)
 		}

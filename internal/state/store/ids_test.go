@@ -129,7 +129,7 @@ func TestClockSetBackRepeatsNoID(t *testing.T) {
 			wantSame(t, want, idsOf(p))
 
 			mux := http.NewServeMux()
-			p.History().Register(mux)
+			p.History().Register(mux, "prod")
 			for _, path := range []string{want[0], want[0] + ".md"} {
 				response := httptest.NewRecorder()
 				mux.ServeHTTP(response, httptest.NewRequest(http.MethodGet, "/api/v1/events/"+path, nil))
