@@ -31,6 +31,13 @@ func runBacktest(ctx context.Context, in *invocation) error {
 	if _, err := in.parse(0, 0); err != nil {
 		return err
 	}
+	if err := in.defaultServers(); err != nil {
+		return err
+	}
+	if in.all != nil && *htmlFile != "" && !in.all.templated("html") {
+		extension := filepath.Ext(*htmlFile)
+		*htmlFile = strings.TrimSuffix(*htmlFile, extension) + "-" + in.cluster + extension
+	}
 	if *address == "" {
 		return errors.New("backtest needs --prometheus URL (see rollcall backtest --help)")
 	}
@@ -43,7 +50,11 @@ func runBacktest(ctx context.Context, in *invocation) error {
 	if options.Match, err = promapi.ParseMatch(*match); err != nil {
 		return err
 	}
-	if options.Budgets, err = config.Budgets(in.environ, detector.DefaultConfig()); err != nil {
+	environ, err := in.budgetsEnviron()
+	if err != nil {
+		return err
+	}
+	if options.Budgets, err = config.Budgets(environ, detector.DefaultConfig()); err != nil {
 		return err
 	}
 	// Tried now, so that a slip does not cost the wait.
@@ -55,6 +66,13 @@ func runBacktest(ctx context.Context, in *invocation) error {
 		return err
 	}
 	defer api.Close()
+	if in.needsMatch(*match) {
+		own, err := matchByName(ctx, api, options, in.cluster, in.file.Clusters)
+		if err != nil {
+			return err
+		}
+		options.Match = append(options.Match, own)
+	}
 
 	result, err := backtest.Run(ctx, api, options)
 	if ctx.Err() != nil {

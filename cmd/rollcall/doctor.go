@@ -11,8 +11,10 @@ func runDoctor(ctx context.Context, in *invocation) error {
 	if _, err := in.parse(0, 0); err != nil {
 		return err
 	}
-	findings := doctor.Examine(ctx, in.environ)
-	findings = append(findings, doctor.ExamineWiring(ctx, in.environ, func() (wiring.Cluster, error) { return describeCluster(ctx, in) })...)
+	findings, err := examine(ctx, in)
+	if err != nil {
+		return err
+	}
 	if err := ctx.Err(); err != nil {
 		return err // an interrupted examination's findings would be false
 	}
@@ -23,4 +25,21 @@ func runDoctor(ctx context.Context, in *invocation) error {
 		return exitNo
 	}
 	return nil
+}
+
+// examine takes bad settings for a finding, and only a wrong choice of cluster for an error.
+func examine(ctx context.Context, in *invocation) (doctor.Findings, error) {
+	cluster, err := in.chosenCluster()
+	if err != nil {
+		if cfg, bad := in.processSettings(); bad == nil && (in.file != nil || cfg.ClustersFile == "") {
+			return nil, err
+		}
+		return doctor.Findings{{Grade: doctor.Fail, Subject: "settings", Text: err.Error()}}, nil
+	}
+	findings := doctor.Examine(ctx, cluster.Environ)
+	findings = append(findings, doctor.ExamineWiring(ctx, cluster.Environ, func() (wiring.Cluster, error) { return describeCluster(ctx, in) })...)
+	for i := range findings {
+		findings[i].Text = in.inKeys(findings[i].Text)
+	}
+	return findings, nil
 }

@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"net/url"
 	"time"
 )
 
@@ -13,15 +14,19 @@ func healthcheck(ctx context.Context, in *invocation) error {
 	if _, err := in.parse(0, 0); err != nil {
 		return err
 	}
-	cfg, err := in.settings()
+	cfg, err := in.processSettings()
 	if err != nil {
 		return err
 	}
-	status, err := getStatus(ctx, "http://"+dialable(string(cfg.Listen))+"/healthz")
+	path := "/healthz"
+	if in.cluster != "" {
+		path = "/clusters/" + url.PathEscape(in.cluster) + path
+	}
+	status, err := getStatus(ctx, "http://"+dialable(string(cfg.Listen))+path)
 	// Behind HTTPS or a password, a refusal is as good a sign of life.
-	refused := cfg.WebConfigFile != "" && status/100 == 4
+	refused := cfg.WebConfigFile != "" && status/100 == 4 && status != http.StatusNotFound
 	if err == nil && status != http.StatusOK && !refused {
-		err = fmt.Errorf("/healthz answered %d", status)
+		err = fmt.Errorf("%s answered %d", path, status)
 	}
 	if err != nil {
 		fmt.Fprintln(in.stderr, "rollcall: not healthy:", err)
@@ -39,8 +44,8 @@ func dialable(listen string) string {
 	return net.JoinHostPort(host, port)
 }
 
-func getStatus(ctx context.Context, url string) (int, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+func getStatus(ctx context.Context, address string) (int, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
 		return 0, err
 	}

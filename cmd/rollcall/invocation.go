@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
+	"rollcall/internal/cli/wire"
 	"rollcall/internal/config"
 	"rollcall/internal/report"
 )
@@ -23,12 +25,34 @@ type invocation struct {
 	args           []string
 	environ        map[string]string
 	stdout, stderr io.Writer
+
+	// cluster is the value of --cluster, which parse gives every command. It may be empty.
+	cluster string
+	// file is ROLLCALL_CLUSTERS_FILE, once it has been read.
+	file *config.File
+
+	// takesAll is set for a command that has --all.
+	takesAll bool
+	// all is the invocation with --all, in the one that it makes for each cluster.
+	all *invocation
+	// together, if a command sets it, is given every cluster's run before any is printed.
+	together func([]*clusterRun) error
+	// wiring is what wire leaves for that.
+	wiring *wire.Answer
+	// listClusters may be set before parse, by a command for which --all does not
+	// always mean the clusters of the settings. It returns nil where it does.
+	listClusters func(context.Context) ([]string, error)
 }
 
 // parse reads the flags that the command has defined, and returns the rest.
 func (in *invocation) parse(minArgs, maxArgs int) ([]string, error) {
 	in.flags.SortFlags = false
 	in.flags.SetOutput(io.Discard)
+	in.flags.Func("cluster", "The `NAME` of the cluster, where there are several.", in.setCluster)
+	all := false
+	if in.takesAll {
+		in.flags.BoolVar(&all, "all", false, "Do so for every cluster, and exit as the worst does.")
+	}
 	err := in.flags.Parse(in.longFlags())
 	switch {
 	case errors.Is(err, pflag.ErrHelp):
@@ -42,10 +66,21 @@ func (in *invocation) parse(minArgs, maxArgs int) ([]string, error) {
 		err = fmt.Errorf("%s needs %s", in.command.name, in.command.args)
 	case in.flags.NArg() > maxArgs:
 		err = fmt.Errorf("unexpected argument %q", in.flags.Arg(maxArgs))
+	case all && in.all == nil:
+		return nil, errAll
 	default:
 		return in.flags.Args(), nil
 	}
 	return nil, fmt.Errorf("%w (see rollcall %s --help)", err, in.command.name)
+}
+
+// setCluster refuses what an unset shell variable leaves, and a second name.
+func (in *invocation) setCluster(name string) error {
+	if name = strings.TrimSpace(name); name == "" || in.cluster != "" && in.cluster != name {
+		return errors.New("takes the name of one cluster")
+	}
+	in.cluster = name
+	return nil
 }
 
 // longFlags also takes -json for --json, as Go's and Java's tools do.
@@ -60,7 +95,55 @@ func (in *invocation) longFlags() []string {
 	return args
 }
 
-func (in *invocation) settings() (config.Config, error) { return config.Load(in.environ) }
+// processSettings are the environment's alone: it reads no clusters file, and takes
+// no notice of --cluster. They are for a command that asks a daemon, and not Kafka.
+func (in *invocation) processSettings() (config.Config, error) { return config.Load(in.environ) }
+
+// settings are those of the one cluster that the command is about.
+func (in *invocation) settings() (config.Config, error) {
+	c, err := in.chosenCluster()
+	return c.Config, err
+}
+
+func (in *invocation) chosenCluster() (config.Cluster, error) {
+	cfg, err := in.processSettings()
+	if err != nil {
+		return config.Cluster{}, err
+	}
+	if cfg.ClustersFile == "" {
+		if in.cluster != "" && in.cluster != string(cfg.ClusterName) {
+			return config.Cluster{}, fmt.Errorf("there is no cluster %q: ROLLCALL_CLUSTERS_FILE is not set, and the one cluster is %q", in.cluster, cfg.ClusterName)
+		}
+		return config.Cluster{Config: cfg, Environ: in.environ}, nil
+	}
+	if in.file == nil {
+		if in.file, err = config.ReadFile(cfg.ClustersFile, in.environ); err != nil {
+			return config.Cluster{}, err
+		}
+	}
+	return in.file.Find(in.cluster)
+}
+
+// budgetsEnviron is for a command that needs no cluster, and takes the budgets of the one that is named.
+func (in *invocation) budgetsEnviron() (map[string]string, error) {
+	c, err := in.chosenCluster()
+	if in.cluster == "" && in.file != nil && len(in.file.Clusters) > 1 {
+		return in.file.Defaults(), nil
+	}
+	return c.Environ, err
+}
+
+// inKeys words a message about the cluster's settings as they were written.
+func (in *invocation) inKeys(message string) string {
+	if in.file == nil {
+		return message
+	}
+	c, err := in.file.Find(in.cluster)
+	if err != nil {
+		return message
+	}
+	return c.InKeys(message)
+}
 
 // warn tells of settings that may not do what was meant, for a command that keeps no log.
 func (in *invocation) warn(cfg config.Config) {

@@ -38,14 +38,15 @@ const (
 func (s exitStatus) Error() string { return "exit status " + strconv.Itoa(int(s)) }
 
 func run(ctx context.Context, args []string, environ map[string]string, stdout, stderr io.Writer) int {
-	err := dispatch(ctx, &invocation{args: args, environ: environ, stdout: stdout, stderr: stderr})
+	in := &invocation{args: args, environ: environ, stdout: stdout, stderr: stderr}
+	err := dispatch(ctx, in)
 	if err == nil {
 		return int(exitOK)
 	}
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		return int(status)
 	}
-	printError(stderr, err)
+	printError(stderr, errors.New(in.inKeys(err.Error())))
 	return int(exitTrouble)
 }
 

@@ -19,12 +19,16 @@ func replay(ctx context.Context, in *invocation) error {
 		return err
 	}
 	// Read first, so that a bad setting is not blamed on the file.
-	cfg, err := in.settings()
+	environ, err := in.budgetsEnviron()
+	if err != nil {
+		return err
+	}
+	cfg, err := config.Load(environ)
 	if err != nil {
 		return err
 	}
 	in.warn(cfg)
-	withBudgets := func(recorded detector.Config) (detector.Config, error) { return config.Budgets(in.environ, recorded) }
+	withBudgets := func(recorded detector.Config) (detector.Config, error) { return config.Budgets(environ, recorded) }
 
 	// Nothing interrupts the opening of a pipe, so a signal leaves it behind.
 	var result *recording.Replay

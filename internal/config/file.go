@@ -36,6 +36,11 @@ type Cluster struct {
 // Name is the cluster's kafka_cluster label.
 func (c Cluster) Name() string { return string(c.ClusterName) }
 
+// Duplicates reports whether two clusters have one name, or are one cluster of MSK.
+func (c Cluster) Duplicates(other Cluster) bool {
+	return strings.EqualFold(c.Name(), other.Name()) || c.MSK.ClusterARN != "" && c.MSK.ClusterARN == other.MSK.ClusterARN
+}
+
 // A File is the content of ROLLCALL_CLUSTERS_FILE.
 type File struct {
 	// Clusters are in the file's order. There is at least one.
@@ -93,6 +98,9 @@ func ParseFile(path string, content []byte, environ map[string]string) (*File, e
 	}
 	return f, nil
 }
+
+// Defaults are the variables that a cluster starts from. They hold secrets.
+func (f *File) Defaults() map[string]string { return f.defaults.values }
 
 // Discovered returns a cluster that was found elsewhere, under the file's defaults.
 // own is what it would have in the file, by variable: ROLLCALL_MSK_CLUSTER_ARN, say.

@@ -193,8 +193,11 @@ func (p *parser) parts(s Setting, item *yaml.Node) (parts []string, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if strings.ContainsAny(next.key.Value, ",=") || strings.Contains(text, ",") {
-			return nil, errors.New("takes no comma in a name or a value")
+		if strings.ContainsAny(next.key.Value, `,="`) || strings.Contains(text, `"`) {
+			return nil, errors.New("takes no quote in a name or a value, and no comma or = in a name")
+		}
+		if s.Name == labelsVariable && text != "" {
+			text = `"` + text + `"`
 		}
 		parts = append(parts, next.key.Value+"="+text)
 	}

@@ -124,16 +124,21 @@ func splitUnset(list string) (rest string, unset []string) {
 	return strings.Join(kept, ","), unset
 }
 
+// mergeLabels lays a list of labels over another.
 func mergeLabels(lower, own string, unset []string) string {
-	labels := map[string]string{}
-	for label := range strings.SplitSeq(unquote(lower)+","+own, ",") {
-		if name, value, ok := strings.Cut(label, "="); ok && !slices.Contains(unset, strings.TrimSpace(name)) {
-			labels[strings.TrimSpace(name)] = value
+	merged := Labels{}
+	for _, list := range []string{unquote(lower), own} {
+		var labels Labels
+		if err := labels.UnmarshalText([]byte(list)); err != nil {
+			return list // for Load to refuse
+		}
+		maps.Copy(merged, labels)
+	}
+	var pairs []string
+	for _, name := range slices.Sorted(maps.Keys(merged)) {
+		if !slices.Contains(unset, name) {
+			pairs = append(pairs, name+`="`+merged[name]+`"`)
 		}
 	}
-	var list []string
-	for _, name := range slices.Sorted(maps.Keys(labels)) {
-		list = append(list, name+"="+labels[name])
-	}
-	return strings.Join(list, ",")
+	return strings.Join(pairs, ",")
 }

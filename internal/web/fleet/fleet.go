@@ -1,0 +1,126 @@
+// Package fleet serves the page that lists every cluster of a daemon, the worst first.
+package fleet
+
+import (
+	"bytes"
+	"cmp"
+	"embed"
+	"html/template"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"rollcall/detector"
+	"rollcall/internal/report"
+	"rollcall/internal/web/page"
+)
+
+//go:embed fleet.html fleet.css
+var files embed.FS
+
+var templates = sync.OnceValue(func() *template.Template { return template.Must(page.Templates().ParseFS(files, "fleet.html")) })
+
+// A Cluster is one row.
+type Cluster struct {
+	Name   string
+	Labels map[string]string
+	*detector.Assessment
+	// Paging is set while a page is due.
+	Paging bool
+}
+
+// A Fleet is what the page shows.
+type Fleet struct {
+	Version  string
+	Clusters []Cluster
+	// Refused says why the clusters file, as it is now, is not in force.
+	Refused string
+}
+
+// WorstFirst orders by who needs a person soonest, and then by name.
+func WorstFirst(a, b Cluster) int {
+	return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(a.Name, b.Name))
+}
+
+// A cluster that cannot be seen may be wholly down, so only an incident comes before it.
+var verdicts = []detector.Verdict{detector.Incident, detector.Unknown, detector.Degraded, detector.Maintenance, detector.Healthy}
+
+func (c Cluster) rank() int {
+	if c.Paging {
+		return slices.Index(verdicts, c.Verdict)
+	}
+	return len(verdicts) + slices.Index(verdicts, c.Verdict)
+}
+
+// Path is the cluster's page, from the daemon's root.
+func (c Cluster) Path() string { return "clusters/" + url.PathEscape(c.Name) + "/" }
+
+// Word names the verdict.
+func (c Cluster) Word() string { return word(c.Verdict) }
+
+func word(v detector.Verdict) string { return strings.ToUpper(string(v[:1])) + string(v[1:]) }
+
+type view struct {
+	Fleet
+	Now time.Time
+	// Root leads from the page to the daemon's root.
+	Root   string
+	Counts []count
+	Paging int
+}
+
+type count struct {
+	Verdict  detector.Verdict
+	Clusters int
+}
+
+// Worst is the gravest verdict that any cluster has.
+func (v view) Worst() detector.Verdict {
+	if len(v.Counts) == 0 {
+		return detector.Unknown
+	}
+	return v.Counts[0].Verdict
+}
+
+// Word names it.
+func (v view) Word() string { return word(v.Worst()) }
+
+func newView(f Fleet, root string) view {
+	v := view{Fleet: f, Now: time.Now(), Root: root}
+	slices.SortFunc(v.Clusters, WorstFirst)
+	clusters := map[detector.Verdict]int{}
+	for _, c := range f.Clusters {
+		if clusters[c.Verdict]++; c.Paging {
+			v.Paging++
+		}
+	}
+	for _, verdict := range verdicts {
+		if n := clusters[verdict]; n > 0 {
+			v.Counts = append(v.Counts, count{verdict, n})
+		}
+	}
+	return v
+}
+
+// Page serves the page. Its links are relative: root leads from it to the daemon's root, as "./" or "../".
+func Page(root string, latest func() Fleet) http.Handler {
+	return page.Secured(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		var body bytes.Buffer
+		if err := templates().ExecuteTemplate(&body, "fleet", newView(latest(), root)); err != nil {
+			http.Error(w, "cannot render the page: "+err.Error(), http.StatusInternalServerError)
+			return
+		}
+		w.Header().Set("Content-Type", "text/html; charset=utf-8")
+		// Templates escape markup, and leave the characters that hide or reorder text.
+		_, _ = io.WriteString(w, report.Lines(body.String())) // the reader has gone
+	}))
+}
+
+// Stylesheet serves what the page links to as assets/fleet.css, beside the status page's assets.
+func Stylesheet() http.Handler {
+	return page.Secured(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, files, "fleet.css") }))
+}
