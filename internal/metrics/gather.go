@@ -1,7 +1,9 @@
 package metrics
 
 import (
+	"bytes"
 	"cmp"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,99 +13,168 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	dto "github.com/prometheus/client_model/go"
+	"github.com/prometheus/common/expfmt"
 )
 
-// A gatherer makes rollcall's series without a registry, whose checking,
-// hashing and sorting of each one would be most of a scrape's cost.
-type gatherer struct {
-	labels  []*dto.LabelPair
-	latest  func() *Snapshot
-	process *prometheus.Registry
-
-	// mu is held until a scrape has been encoded, since the next reuses its series.
-	mu       sync.Mutex
-	families []gathered
+// A Cluster is a Source made ready for scrapes. It holds no series between them.
+type Cluster struct {
+	Source
+	labels []*dto.LabelPair
+	// registry is nil without Collectors.
+	registry *prometheus.Registry
 }
 
-// gathered is a family with its series of the latest scrape.
-type gathered struct {
-	family
-	out dto.MetricFamily
-	// series holds those of out, and any more that earlier scrapes had.
-	series      []*dto.Metric
-	labelValues [][]string
-}
-
-func newGatherer(source Source) *gatherer {
-	all := families()
-	slices.SortFunc(all, func(a, b family) int { return cmp.Compare(a.name, b.name) })
-	g := &gatherer{latest: source.Latest, process: prometheus.NewRegistry(), families: make([]gathered, len(all))}
-	for i := range all {
-		f := &g.families[i]
-		f.family, f.out.Name, f.out.Help, f.out.Type = all[i], &f.name, &f.help, &f.kind
+// NewCluster panics if the source's collectors clash.
+func NewCluster(source Source) *Cluster {
+	c := &Cluster{Source: source}
+	for _, name := range slices.Sorted(maps.Keys(source.Labels)) {
+		c.labels = append(c.labels, &dto.LabelPair{Name: &name, Value: new(source.Labels[name])})
 	}
-	for name, value := range source.Labels {
-		g.labels = append(g.labels, label(name, value))
+	if len(source.Collectors) > 0 {
+		c.registry = prometheus.NewRegistry()
+		prometheus.WrapRegistererWith(source.Labels, c.registry).MustRegister(source.Collectors...)
 	}
-	prometheus.WrapRegistererWith(source.Labels, g.process).
-		MustRegister(append(source.Collectors, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))...)
-	return g
+	return c
 }
 
-func (g *gatherer) Gather() (all []*dto.MetricFamily, done func(), err error) {
-	all, err = g.process.Gather()
-	g.mu.Lock()
+var sortedFamilies = sync.OnceValue(func() []family {
+	return slices.SortedFunc(slices.Values(families()), func(a, b family) int { return cmp.Compare(a.name, b.name) })
+})
+
+var processRegistry = sync.OnceValue(func() *prometheus.Registry {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	return registry
+})
+
+// An exposition makes rollcall's series without a registry, whose checking, hashing and
+// sorting of each one would be most of a scrape's cost. It encodes one family at a time,
+// and uses the same series for the next, so a fleet costs little more than its text.
+type exposition struct {
+	page   bytes.Buffer
+	series []*series
+	family []*dto.Metric
+
+	encoder expfmt.Encoder
+	// wanted is empty for every family.
+	wanted []string
+	// reading is the cluster whose code is running, if any.
+	reading *Cluster
+}
+
+type series struct {
+	metric  dto.Metric
+	gauge   dto.Gauge
+	counter dto.Counter
+	value   float64
+	pairs   []dto.LabelPair
+	values  []string
+}
+
+// write leaves out the whole of a cluster that panics: half of one might suppress, and not page.
+func (e *exposition) write(f Fleet, format expfmt.Format) {
+	for {
+		e.page.Reset()
+		e.encoder = expfmt.NewEncoder(&e.page, format)
+		failed := e.try(f)
+		if failed == nil {
+			return
+		}
+		f.Clusters = slices.DeleteFunc(slices.Clone(f.Clusters), func(c *Cluster) bool { return c == failed })
+	}
+}
+
+func (e *exposition) try(f Fleet) (failed *Cluster) {
 	defer func() {
-		if done == nil { // a reader panicked, which fails this scrape whole and no other
-			g.mu.Unlock()
+		if failed, e.reading = e.reading, nil; failed != nil && failed.Panicked != nil {
+			failed.Panicked(recover())
 		}
 	}()
-	snapshot := g.latest()
-	for i := range g.families {
-		if f := &g.families[i]; g.gather(f, snapshot) > 0 {
-			all = append(all, &f.out)
-		}
+	for _, family := range registered(f) {
+		e.encode(family)
 	}
-	return all, g.mu.Unlock, err
+	snapshots := make([]*Snapshot, len(f.Clusters))
+	for i, c := range f.Clusters {
+		e.reading = c
+		snapshots[i] = c.Latest()
+	}
+	all := sortedFamilies()
+	for i := range all {
+		family := &all[i]
+		e.family = e.family[:0]
+		emit := func(value float64, labelValues ...string) { e.add(family, value, labelValues) }
+		for k, c := range f.Clusters {
+			e.reading = c
+			family.read(snapshots[k], emit)
+		}
+		e.reading = nil
+		e.encode(&dto.MetricFamily{Name: &family.name, Help: &family.help, Type: &family.kind, Metric: e.family})
+	}
+	return nil
 }
 
-// gather reads every value afresh, and returns how many there are.
-func (g *gatherer) gather(f *gathered, snapshot *Snapshot) (n int) {
-	f.read(snapshot, func(value float64, labelValues ...string) {
-		if n == len(f.series) {
-			f.series, f.labelValues = append(f.series, nil), append(f.labelValues, nil)
-		}
-		if f.series[n] == nil || !slices.Equal(f.labelValues[n], labelValues) {
-			f.series[n], f.labelValues[n] = g.newSeries(&f.family, labelValues), slices.Clone(labelValues)
-		}
-		if m := f.series[n]; m.Counter != nil {
-			*m.Counter.Value = value
-		} else {
-			*m.Gauge.Value = value
-		}
-		n++
-	})
-	f.out.Metric = f.series[:n]
-	return n
-}
-
-func (g *gatherer) newSeries(f *family, labelValues []string) *dto.Metric {
-	m := &dto.Metric{Label: slices.Clone(g.labels)}
-	for i, name := range f.labels {
-		if labelValues[i] != "" || !f.sparse {
-			m.Label = append(m.Label, label(name, legible(labelValues[i])))
+// registered gathers the families that come from registries. Trouble with one must not take the verdicts with it.
+func registered(f Fleet) []*dto.MetricFamily {
+	own, _ := processRegistry().Gather()
+	if f.File != nil {
+		own = append(own, f.File.families()...)
+	}
+	if f.Alone && len(f.Clusters) == 1 {
+		for _, family := range own {
+			for _, m := range family.Metric {
+				m.Label = slices.SortedFunc(slices.Values(slices.Concat(m.Label, f.Clusters[0].labels)), byName)
+			}
 		}
 	}
-	slices.SortFunc(m.Label, func(a, b *dto.LabelPair) int { return cmp.Compare(*a.Name, *b.Name) })
+	shared := map[string]*dto.MetricFamily{}
+	for _, c := range f.Clusters {
+		if c.registry == nil {
+			continue
+		}
+		gathered, _ := c.registry.Gather() // it recovers from a collector's panic
+		for _, family := range gathered {
+			if first := shared[family.GetName()]; first != nil {
+				first.Metric = append(first.Metric, family.Metric...)
+			} else {
+				own, shared[family.GetName()] = append(own, family), family
+			}
+		}
+	}
+	return own
+}
+
+func (e *exposition) encode(family *dto.MetricFamily) {
+	if len(family.Metric) > 0 && (len(e.wanted) == 0 || slices.Contains(e.wanted, family.GetName())) {
+		_ = e.encoder.Encode(family) // a buffer takes all, and the families are sound
+	}
+}
+
+func (e *exposition) add(f *family, value float64, labelValues []string) {
+	if len(e.family) == len(e.series) {
+		e.series = append(e.series, &series{})
+	}
+	s := e.series[len(e.family)]
+	s.value, s.metric.Gauge, s.metric.Counter = value, nil, nil
 	if f.kind == dto.MetricType_COUNTER {
-		m.Counter = &dto.Counter{Value: new(float64)}
+		s.metric.Counter, s.counter.Value = &s.counter, &s.value
 	} else {
-		m.Gauge = &dto.Gauge{Value: new(float64)}
+		s.metric.Gauge, s.gauge.Value = &s.gauge, &s.value
 	}
-	return m
+	if len(s.pairs) < len(f.labels) {
+		s.pairs, s.values = make([]dto.LabelPair, len(f.labels)), make([]string, len(f.labels))
+	}
+	s.metric.Label = append(s.metric.Label[:0], e.reading.labels...)
+	for i := range f.labels {
+		if s.values[i] = legible(labelValues[i]); s.values[i] != "" || !f.sparse {
+			s.pairs[i].Name, s.pairs[i].Value = &f.labels[i], &s.values[i]
+			s.metric.Label = append(s.metric.Label, &s.pairs[i])
+		}
+	}
+	slices.SortFunc(s.metric.Label, byName)
+	e.family = append(e.family, &s.metric)
 }
 
-func label(name, value string) *dto.LabelPair { return &dto.LabelPair{Name: &name, Value: &value} }
+func byName(a, b *dto.LabelPair) int { return cmp.Compare(*a.Name, *b.Name) }
 
 // legible quotes text from the cluster that would break a scrape, or hide or reorder
 // the text of a page. Unlike replacing, that keeps two bad names apart.

@@ -5,7 +5,6 @@
 package metrics
 
 import (
-	"bytes"
 	"net/http"
 	"slices"
 	"strconv"
@@ -13,8 +12,8 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 	dto "github.com/prometheus/client_model/go"
+	"github.com/prometheus/common/expfmt"
 
 	"rollcall/detector"
 	"rollcall/internal/alert"
@@ -46,38 +45,66 @@ type Source struct {
 	Latest func() *Snapshot
 	// Collectors are the parts that have metrics of their own.
 	Collectors []prometheus.Collector
+	// Panicked is told of a panic in reading the cluster, which the scrape then leaves out.
+	// If it is nil, the scrape fails whole.
+	Panicked func(value any)
+}
+
+// A Fleet is all that one scrape holds.
+type Fleet struct {
+	Clusters []*Cluster
+	// Alone gives the process's own metrics the labels of the one cluster.
+	Alone bool
+	// File is nil without a clusters file.
+	File *File
+}
+
+// File is how the clusters file stands.
+type File struct {
+	Refused  bool
+	Accepted time.Time
+}
+
+const (
+	reloadSuccessful = "rollcall_config_last_reload_successful"
+	reloadSuccess    = "rollcall_config_last_reload_success_timestamp_seconds"
+)
+
+func (f *File) families() []*dto.MetricFamily {
+	one := func(name, help string, value float64) *dto.MetricFamily {
+		return &dto.MetricFamily{Name: &name, Help: &help, Type: dto.MetricType_GAUGE.Enum(), Metric: []*dto.Metric{{Gauge: &dto.Gauge{Value: &value}}}}
+	}
+	return []*dto.MetricFamily{
+		one(reloadSuccessful, "0 while the clusters file is refused, and an earlier one is in force.", oneIf(!f.Refused)),
+		one(reloadSuccess, "When the clusters file was last accepted.", unixSeconds(f.Accepted)),
+	}
 }
 
 // Handler serves a cluster's metrics, and the process's own.
 func Handler(source Source) http.Handler {
-	return buffered(promhttp.HandlerForTransactional(newGatherer(source), promhttp.HandlerOpts{
-		// Trouble with the process's own metrics must not take the verdict with it.
-		ErrorHandling: promhttp.ContinueOnError,
-		// A scrape is tens of kilobytes; compressing it would cost more than making it.
-		DisableCompression: true,
-	}))
+	f := Fleet{Clusters: []*Cluster{NewCluster(source)}, Alone: true}
+	return FleetHandler(func() Fleet { return f })
 }
 
-// buffered sends a page in one write, where the server would make one for every 4 KiB.
-// It also keeps a slow scraper from holding up the others.
-func buffered(handler http.Handler) http.Handler {
-	pages := sync.Pool{New: func() any { return new(bytes.Buffer) }}
+var expositions = sync.Pool{New: func() any { return new(exposition) }}
+
+// FleetHandler serves the metrics of every cluster, and the process's own once.
+// It does not compress, which would cost more than making the page.
+func FleetHandler(latest func() Fleet) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		page := pages.Get().(*bytes.Buffer)
-		defer pages.Put(page)
-		handler.ServeHTTP(diverted{w, page}, r)
-		w.Header().Set("Content-Length", strconv.Itoa(page.Len()))
-		_, _ = page.WriteTo(w) // the scraper has gone
-		page.Reset()
+		e, format := expositions.Get().(*exposition), expfmt.NegotiateAccept(r.Header, expfmt.DefaultAcceptedFormats()...)
+		defer expositions.Put(e)
+		e.wanted = r.URL.Query()["name[]"]
+		e.write(latest(), format)
+		w.Header().Set("Vary", "Accept")
+		w.Header().Set("Content-Type", string(format))
+		w.Header().Set("Content-Length", strconv.Itoa(e.page.Len()))
+		_, _ = e.page.WriteTo(w) // the scraper has gone
 	})
 }
 
-type diverted struct {
-	http.ResponseWriter
-	page *bytes.Buffer
-}
-
-func (d diverted) Write(p []byte) (int, error) { return d.page.Write(p) }
+// FileNames lists the metrics that only a daemon with a clusters file has.
+func FileNames() []string { return []string{reloadSuccess, reloadSuccessful} }
 
 // Names lists every metric of rollcall's own, in order.
 func Names() []string {

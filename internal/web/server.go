@@ -67,3 +67,12 @@ func Serve(ctx context.Context, listener net.Listener, handler http.Handler, con
 	}
 	return nil
 }
+
+// StuckAfter is how long a cluster may go without a round before /healthz fails.
+const StuckAfter = stuckAfter
+
+// Reply answers with JSON.
+func Reply(w http.ResponseWriter, status int, body any) { reply(w, status, body) }
+
+// Refuse answers with an error, as JSON.
+func Refuse(w http.ResponseWriter, status int, why string) { reply(w, status, problem{why}) }
