@@ -14,6 +14,7 @@ import (
 	"rollcall/detector"
 	"rollcall/internal/connect/msk"
 	"rollcall/internal/connect/security"
+	"rollcall/internal/notify"
 )
 
 // Config is every setting. Its tags are the one source of the names, the
@@ -51,6 +52,7 @@ type Config struct {
 
 	Security security.Settings
 	MSK      msk.Settings
+	Notify   notify.Settings
 
 	// Unknown holds the ROLLCALL_ variables that are no setting and resemble none.
 	Unknown []string
@@ -78,6 +80,7 @@ func defaultsWith(d detector.Config) Config {
 		RackRolls:         d.RackRolls,
 		IgnoreTopics:      TopicPattern{compiled: d.IgnoreTopics},
 		MSK:               msk.Settings{PollInterval: msk.DefaultPollInterval},
+		Notify:            notify.DefaultSettings(),
 	}
 }
 

@@ -8,13 +8,17 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/rs/zerolog"
 
 	"rollcall/detector"
 	"rollcall/internal/alert"
+	"rollcall/internal/config"
 	"rollcall/internal/connect/msk"
 	"rollcall/internal/metrics"
 	"rollcall/internal/monitor"
 	"rollcall/internal/monitor/gate"
+	"rollcall/internal/monitor/transition"
+	"rollcall/internal/notify"
 	"rollcall/internal/report"
 	"rollcall/internal/web"
 	"rollcall/internal/web/page"
@@ -28,6 +32,8 @@ type Cluster struct {
 	monitor *monitor.Monitor
 	// wiring is nil unless it is checked.
 	wiring *watch.Watcher
+	// notifier is nil while every receiver is off.
+	notifier *notify.Notifier
 }
 
 // NewCluster opens the state directory, which Run closes. It calls no server.
@@ -37,6 +43,11 @@ func NewCluster(o monitor.Options) (*Cluster, error) {
 		return nil, err
 	}
 	c := &Cluster{started: time.Now()}
+	if c.notifier, err = NewNotifier(o.Config, o.Version, o.Logger); err != nil {
+		return nil, err
+	} else if c.notifier != nil {
+		o.Consumers = append(slices.Clip(o.Consumers), func(t transition.Transition) { c.notifier.Observe(t.After, t.Alerts) })
+	}
 	o.Tickets = c.tickets
 	c.options, c.monitor = o, monitor.New(o)
 	if servers != nil {
@@ -45,10 +56,20 @@ func NewCluster(o monitor.Options) (*Cluster, error) {
 	return c, nil
 }
 
+// NewNotifier returns nil if no receiver is set.
+func NewNotifier(cfg config.Config, version string, log zerolog.Logger) (*notify.Notifier, error) {
+	return notify.New(notify.Options{
+		Settings: cfg.Notify, Cluster: string(cfg.ClusterName), Labels: cfg.Labels, StateDir: cfg.StateDir, Version: version, Logger: log,
+	})
+}
+
 // Run watches until ctx ends. Call it once.
 func (c *Cluster) Run(ctx context.Context) {
 	if c.wiring != nil {
 		c.wiring.Start(ctx)
+	}
+	if c.notifier != nil {
+		defer c.notifier.Start()() // it outlasts the monitor, whose last round may page
 	}
 	c.monitor.Run(ctx)
 }
@@ -61,6 +82,9 @@ func (c *Cluster) Metrics() metrics.Source {
 			source.Collectors = append(source.Collectors, collector)
 		}
 	}
+	if c.notifier != nil {
+		source.Collectors = append(source.Collectors, c.notifier)
+	}
 	return source
 }
 
@@ -72,7 +96,7 @@ func (c *Cluster) Handler() http.Handler {
 		Status: func() web.Status {
 			return web.Status{
 				Status:        report.Status{KafkaCluster: name, Version: version, Assessment: c.assessment()},
-				StateProblems: m.Problems(), Wiring: c.wiringStatus(), Alerts: c.Alerts().Firing,
+				StateProblems: m.Problems(), Wiring: c.wiringStatus(), Alerts: c.Alerts().Firing, Notifications: c.notifier.Status(),
 			}
 		},
 		Check: func(ctx context.Context, q gate.Question) (gate.Result, error) {
@@ -83,7 +107,7 @@ func (c *Cluster) Handler() http.Handler {
 		Age:     func() time.Duration { return time.Since(m.Latest().Published) },
 		Page: page.New(page.Source{
 			Cluster: name, Version: version, Assessment: c.assessment, Events: m.History().Events, Alerts: m.History().Alerts, Wiring: c.wiringStatus,
-			Raised: c.Alerts, StateProblems: m.Problems, MSKProblem: c.mskProblem,
+			Raised: c.Alerts, StateProblems: m.Problems, MSKProblem: c.mskProblem, Notifications: c.notifier.Status,
 		}),
 	}.Handler()
 }
@@ -115,7 +139,7 @@ func (c *Cluster) tickets() (tickets []alert.Alert) {
 			tickets = append(tickets, alert.Alert{Name: alert.RollcallWiringBroken, Cause: string(p.Problem), Detail: p.Detail})
 		}
 	}
-	return tickets
+	return append(tickets, c.notifier.Tickets()...)
 }
 
 func (c *Cluster) mskProblem() string {

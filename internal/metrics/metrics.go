@@ -18,6 +18,7 @@ import (
 	"rollcall/detector"
 	"rollcall/internal/alert"
 	"rollcall/internal/canary"
+	"rollcall/internal/notify"
 	"rollcall/internal/state/store"
 	"rollcall/internal/wiring/watch"
 )
@@ -108,7 +109,7 @@ func FileNames() []string { return []string{reloadSuccess, reloadSuccessful} }
 
 // Names lists every metric of rollcall's own, in order.
 func Names() []string {
-	names := canary.MetricNames()
+	names := slices.Concat(canary.MetricNames(), notify.MetricNames())
 	for _, f := range families() {
 		names = append(names, f.name)
 	}

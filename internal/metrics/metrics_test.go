@@ -14,6 +14,7 @@ import (
 
 	"rollcall/detector"
 	"rollcall/internal/alert"
+	"rollcall/internal/notify"
 	"rollcall/internal/state/store"
 	"rollcall/internal/testkit/golden"
 	"rollcall/internal/wiring"
@@ -169,8 +170,9 @@ func TestScrapeIsCompleteLabelledAndLintFree(t *testing.T) {
 		t.Errorf("promlint: %v, %v", problems, err)
 	}
 	for _, name := range append(Names(), "go_goroutines", "process_resident_memory_bytes") {
-		if present := strings.Contains(text, "\n"+name+"{"); present == strings.HasPrefix(name, "rollcall_canary_") {
-			t.Errorf("%s is present: %t, with the canary off", name, present)
+		optional := strings.HasPrefix(name, "rollcall_canary_") || slices.Contains(notify.MetricNames(), name)
+		if present := strings.Contains(text, "\n"+name+"{"); present == optional {
+			t.Errorf("%s is present: %t, with the canary and the receivers off", name, present)
 		}
 	}
 	seen := map[string]bool{}

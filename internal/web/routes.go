@@ -14,6 +14,7 @@ import (
 	"rollcall/detector"
 	"rollcall/internal/alert"
 	"rollcall/internal/monitor/gate"
+	"rollcall/internal/notify"
 	"rollcall/internal/report"
 	"rollcall/internal/state/history"
 	"rollcall/internal/state/store"
@@ -26,6 +27,7 @@ type Status struct {
 	StateProblems []store.Problem `json:"state_problems,omitempty"`
 	Wiring        *watch.Status   `json:"wiring,omitempty"`
 	Alerts        []alert.Alert   `json:"alerts,omitempty"`
+	Notifications *notify.Status  `json:"notifications,omitempty"`
 }
 
 // Routes holds what there is to serve.

@@ -16,6 +16,7 @@ import (
 
 	"rollcall/detector"
 	"rollcall/internal/alert"
+	"rollcall/internal/notify"
 	"rollcall/internal/report"
 	"rollcall/internal/state/history"
 	"rollcall/internal/state/store"
@@ -49,6 +50,8 @@ type Source struct {
 	StateProblems func() []store.Problem
 	// MSKProblem says why the MSK API cannot be read, and is empty while it can.
 	MSKProblem func() string
+	// Notifications returns nil while every receiver is off.
+	Notifications func() *notify.Status
 }
 
 // templates are parsed once, however many clusters a daemon holds.

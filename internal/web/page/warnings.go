@@ -18,6 +18,16 @@ func (v *view) warn() {
 			Fix: "Verdicts go on without it, but rollcall cannot tell MSK's patching or healing from any other restart.",
 		})
 	}
+	if status := ask(v.source.Notifications); status != nil {
+		for _, r := range status.Receivers {
+			if trouble := r.Trouble(); trouble != "" {
+				v.Warnings = append(v.Warnings, warning{Subject: "Notifications", Detail: trouble, Name: string(r.Receiver), Fix: "rollcall notify --test tries each receiver."})
+			}
+		}
+		if status.OutboxProblem != "" {
+			v.Warnings = append(v.Warnings, warning{Subject: "Notification outbox", Detail: status.OutboxProblem})
+		}
+	}
 	if v.Wiring != nil {
 		for _, p := range v.Wiring.Problems {
 			v.Warnings = append(v.Warnings, warning{Subject: "Alert wiring", Detail: p.Detail, Name: string(p.Problem), Fix: p.Fix})
