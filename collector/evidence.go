@@ -137,6 +137,7 @@ func (c *Collector) reportEvidence(o *detector.Observation, now time.Time) {
 	o.QuorumAge, o.ZooKeeperWait, o.LoginRefused = ev.quorum.age(now), c.zooKeeperWait(now), c.loginRefused(now)
 	o.Dials, o.Coordinators, o.Groups = c.reportDials(now), c.reportCoordinators(now), c.reportGroups()
 	o.Quorum, o.Configs, o.Reassignments = ev.quorum.report(now), ev.configs.published, ev.reassignments.latest
+	o.ReassignmentsAge = ev.reassignments.age(now)
 	o.ConfigsAsOf, o.Disks, o.HiddenTopics = c.ConfigsAsOf(), c.reportDisks(), len(ev.hidden.topics)
 	o.Lags, ev.lags.measured = ev.lags.measured, nil
 	o.Handovers, ev.handovers.measured = ev.handovers.measured, nil

@@ -17,6 +17,15 @@ type reassignmentState struct {
 	// catalog is the Metadata that we had when we last asked.
 	catalog *metadata.Catalog
 	latest  *detector.Reassignments
+	// asOf is when the question that latest answers was sent.
+	asOf time.Time
+}
+
+func (r *reassignmentState) age(now time.Time) time.Duration {
+	if r.latest == nil {
+		return 0
+	}
+	return now.Sub(r.asOf)
 }
 
 func (c *Collector) forgetSettledReassignments() {
@@ -80,6 +89,7 @@ func (c *Collector) noteReassignments(via *endpoint, moves map[detector.Partitio
 		return
 	}
 	ev.grant(detector.EvidenceReassignments)
+	r.asOf = r.asked
 	same := func(a, b detector.Move) bool {
 		return slices.Equal(a.Adding, b.Adding) && slices.Equal(a.Removing, b.Removing)
 	}

@@ -39,7 +39,7 @@ func eventBrokerGauge(name, help string, value func(detector.EventBroker) float6
 		if s.Event == nil {
 			return
 		}
-		for _, b := range s.Event.Brokers {
+		for _, b := range s.Event.Departed() {
 			emit(value(b), brokerLabel(b.ID))
 		}
 	}, "broker")

@@ -38,7 +38,7 @@ type FeltRow struct{ During, Writes, Reads, Commits, WorstLatency string }
 func FeltIn(e *detector.Event) Felt {
 	var f Felt
 	if e.Felt != (detector.Felt{}) {
-		for _, b := range e.Brokers {
+		for _, b := range e.Departed() {
 			f.Rows = append(f.Rows, feltRow(fmt.Sprintf("Restart of broker %d", b.ID), b.Felt))
 		}
 		f.Rows = append(f.Rows, feltRow("The whole event", e.Felt))

@@ -36,7 +36,7 @@ func onVerdict(before, now *detector.Assessment) []remark {
 		r.headline += ": no page, and restart noise may be held"
 	}
 	if e := now.Event; e != nil && e.Operation != "" && now.Holds(detector.BrokerRestarting) {
-		r.detail = fmt.Sprintf("%s, broker %d of %d. %s", e.Operation, len(e.Brokers), len(now.Brokers), r.detail)
+		r.detail = fmt.Sprintf("%s, broker %d of %d. %s", e.Operation, len(e.Departed()), len(now.Brokers), r.detail)
 	}
 	return []remark{r}
 }

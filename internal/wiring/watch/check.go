@@ -113,7 +113,7 @@ func (c *checker) step(ctx context.Context) (wait time.Duration) {
 
 // whole reports whether every broker has been up for long enough to have been scraped.
 func whole(a *detector.Assessment) bool {
-	if e := a.Event; e != nil && len(e.Brokers) > 0 && (e.Settled.IsZero() || a.At.Sub(e.Settled) < slowestScrape) {
+	if e := a.Event; e != nil && len(e.Departed()) > 0 && (e.Settled.IsZero() || a.At.Sub(e.Settled) < slowestScrape) {
 		return false
 	}
 	return a.Cluster != nil && !slices.ContainsFunc(a.Brokers, func(b detector.Broker) bool { return b.State != detector.StateUp })
