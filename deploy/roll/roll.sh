@@ -4,8 +4,9 @@
 #   ROLLCALL_BROKERS=kafka-1,kafka-2,kafka-3 \
 #     ./roll.sh 'ssh "$1" sudo systemctl restart kafka' kafka-1 kafka-2 kafka-3
 #
-# The command gets each broker, an id or a host, as $1. It must not return
-# before the broker has been told to stop.
+# The command gets each broker, an id or a host, as $1. The broker must go within
+# a minute of the command's return, and come back. Brokers are taken in the order
+# given; "rollcall roll" also chooses the order, and resumes a roll that stopped.
 #
 #   ROLL_WAIT           how long to wait for each yes (30m)
 #   ROLL_STABLE         how long each yes must last (30s)
@@ -16,12 +17,31 @@ if [ $# -lt 2 ]; then
 	echo "usage: $0 RESTART_COMMAND BROKER..." >&2
 	exit 2
 fi
-restart=$1
+export ROLL_RESTART="$1"
 shift
 
-gate() {
-	rollcall check --wait "${ROLL_WAIT:-30m}" --stable "${ROLL_STABLE:-30s}" --allow-fragile="${ROLL_ALLOW_FRAGILE:-false}" "$@"
+ROLL_DIR=$(mktemp -d)
+export ROLL_DIR
+trap 'rm -rf "$ROLL_DIR"' EXIT
+
+ask() {
+	rollcall "$@" --wait "${ROLL_WAIT:-30m}" --allow-fragile="${ROLL_ALLOW_FRAGILE:-false}"
 }
+
+gate() {
+	ask check --stable "${ROLL_STABLE:-30s}" "$@"
+}
+
+# A command that fails gives this script its exit status.
+restart() (
+	export ROLL_BROKER="$1" ROLLCALL_STATE_DIR="$ROLL_DIR"
+	ask roll --stable 0 --timeout 24h --from-start "$1" \
+		--exec 'sh -c "$ROLL_RESTART" restart "$ROLL_BROKER" || { status=$?; echo $status >"$ROLL_DIR/status"; exit $status; }' || {
+		status=$?
+		[ ! -s "$ROLL_DIR/status" ] || status=$(cat "$ROLL_DIR/status")
+		exit "$status"
+	}
+)
 
 for broker; do
 	case $broker in
@@ -29,6 +49,6 @@ for broker; do
 	*) gate --broker "$broker" ;;
 	esac
 	echo "Restarting $broker."
-	sh -c "$restart" restart "$broker"
+	restart "$broker"
 done
 gate

@@ -3,6 +3,7 @@
 package roll_test
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -22,7 +23,7 @@ import (
 type script func(t *testing.T, file string, bad int) []string
 
 func shell(_ *testing.T, file string, bad int) []string {
-	return []string{"./roll.sh", fmt.Sprintf(`[ "$1" != %d ] && echo "$1" >>%q`, bad, file), "2", "1", "3"}
+	return []string{"./roll.sh", fmt.Sprintf(`[ "$1" != %d ] || exit 7; echo "$1" >>%q`, bad, file), "2", "1", "3"}
 }
 
 func ansible(t *testing.T, file string, bad int) []string {
@@ -35,15 +36,22 @@ func ansible(t *testing.T, file string, bad int) []string {
 }
 
 func TestScripts(t *testing.T) {
+	playAll(t, []story{
+		{name: "rolls every broker", wait: "1m", restarted: []int32{2, 1, 3}},
+		{name: "stops at a broker that stays away", wait: "10s", lost: 2, restarted: []int32{2}, exit: 1, says: "is not back yet"},
+		{name: "stops at a restart that fails", wait: "1m", bad: 2, exit: 7, says: "the command for broker 2 failed"},
+	})
+}
+
+func playAll(t *testing.T, stories []story) {
 	rollcalltest.Binary(t)
 	for name, script := range map[string]script{"shell": shell, "ansible": ansible} {
-		for _, story := range []story{
-			{name: "rolls every broker", wait: "1m", restarted: []int32{2, 1, 3}},
-			{name: "stops at a broker that stays away", wait: "10s", lost: 2, restarted: []int32{2}},
-			{name: "stops at a restart that fails", wait: "1m", bad: 2},
-		} {
+		for _, story := range stories {
 			t.Run(name+" "+story.name, func(t *testing.T) {
 				t.Parallel()
+				if name == "ansible" && story.exit != 0 {
+					story.exit = 2
+				}
 				story.play(t, script)
 			})
 		}
@@ -51,10 +59,13 @@ func TestScripts(t *testing.T) {
 }
 
 type story struct {
-	name, wait string
-	lost       int32
-	bad        int
-	restarted  []int32
+	name, wait, says string
+	// wrong is restarted whichever broker is asked for.
+	wrong, lost int32
+	// idle makes a restart do nothing.
+	idle      bool
+	bad, exit int
+	restarted []int32
 }
 
 func (s story) play(t *testing.T, script script) {
@@ -81,15 +92,15 @@ func (s story) play(t *testing.T, script script) {
 		for _, word := range strings.Fields(string(asked))[len(restarted):] {
 			id, _ := strconv.ParseInt(word, 10, 32)
 			restarted = append(restarted, int32(id))
-			cluster.Do(func(c *sim.Cluster) { s.restart(t, c, int32(id)) })
+			cluster.Do(func(c *sim.Cluster) { s.restart(t, c, cmp.Or(s.wrong, int32(id))) })
 		}
 	}
-	succeeded := roll.Wait(t) == 0
-	if !slices.Equal(restarted, s.restarted) || succeeded != (len(s.restarted) == 3) {
-		t.Errorf("restarted %v, want %v; succeeded: %t", restarted, s.restarted, succeeded)
+	exit := roll.Wait(t)
+	if !slices.Equal(restarted, s.restarted) || exit != s.exit || !strings.Contains(roll.Log(), s.says) {
+		t.Errorf("restarted %v with exit %d, want %v with exit %d and %q", restarted, exit, s.restarted, s.exit, s.says)
 	}
 	cluster.Do(func(c *sim.Cluster) {
-		if succeeded && !c.Whole() {
+		if exit == 0 && !c.Whole() {
 			t.Error("it ended before the cluster was whole")
 		}
 	})
@@ -98,6 +109,9 @@ func (s story) play(t *testing.T, script script) {
 func (s story) restart(t *testing.T, c *sim.Cluster, id int32) {
 	if !c.Whole() {
 		t.Errorf("broker %d was restarted while the cluster was not whole", id)
+	}
+	if s.idle {
+		return
 	}
 	if c.Stop(id); id != s.lost {
 		c.Start(id)

@@ -130,7 +130,7 @@ func (s stage) gatedRoll(t *testing.T) {
 		if asked() == nil {
 			t.Fatal("the gate opened while broker 1 was behind")
 		}
-		if strings.Count(roll.Log(), "Broker 1 (az-a) is not in sync") < 2 { // a reminder comes after 15 s
+		if strings.Count(roll.Log(), "Broker 1 is catching up") < 2 { // a reminder comes after 15 s
 			return errors.New("it has not said so twice")
 		}
 		return nil
