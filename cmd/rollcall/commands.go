@@ -27,6 +27,7 @@ func commands() []command {
 		{name: "replay", args: "FILE", summary: "Judge a recording again, under any budgets.", run: replay},
 		{name: "backtest", args: "[FLAGS]", summary: "What would rollcall have held and paged? An estimate from your Prometheus.", run: runBacktest},
 		{name: "wire", args: "[FLAGS]", summary: "Would Alertmanager hold back your restart alerts? Exit 0 if so; --out writes the fix.", run: wireAlerts},
+		{name: "notify", args: "--test", summary: "Send each receiver a test page. Exit 0 if all accept it.", run: testReceivers},
 		{name: "healthcheck", summary: "Exit 0 if the daemon at ROLLCALL_LISTEN answers, else 1.", run: healthcheck},
 		{name: "version", summary: "Print the version.", run: printVersion},
 		{name: "help", args: "[COMMAND]", summary: "List the commands and settings, or one command's flags.", run: help},
