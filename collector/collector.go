@@ -18,6 +18,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"rollcall/detector"
+	"rollcall/internal/panics"
 )
 
 const (
@@ -71,7 +72,7 @@ func New(config Config) *Collector {
 		config.Dialer = Plaintext(new(net.Dialer).DialContext)
 	}
 	c := &Collector{config: config, jobs: newJobs(), shuffle: maphash.MakeSeed(), endpoints: map[string]*endpoint{}}
-	c.life, c.end = context.WithCancel(context.Background())
+	c.life, c.end = context.WithCancel(panics.WithHandler(context.Background(), c.jobs.forward))
 	c.evidence = newEvidence(c.life)
 	return c
 }

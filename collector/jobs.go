@@ -4,10 +4,11 @@ import (
 	"context"
 	"fmt"
 	"runtime"
-	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
+
+	"rollcall/internal/panics"
 )
 
 // jobs runs requests in the background. A job's work must touch none of the
@@ -40,10 +41,15 @@ func newJobs() *jobs {
 // a panic to the collector's own, where the caller can recover from it.
 func (js *jobs) forwardPanic() {
 	if value := recover(); value != nil {
-		select {
-		case js.panicked <- fmt.Errorf("%v\n\n%s", value, debug.Stack()):
-		default:
-		}
+		js.forward(panics.Of(value))
+	}
+}
+
+// forward also takes the panics of goroutines that the Dialer starts.
+func (js *jobs) forward(p panics.Panic) {
+	select {
+	case js.panicked <- fmt.Errorf("%s\n\n%s", p.Value, p.Stack):
+	default:
 	}
 }
 

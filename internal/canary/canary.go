@@ -15,6 +15,7 @@ import (
 
 	"rollcall/collector"
 	"rollcall/detector"
+	"rollcall/internal/panics"
 )
 
 const (
@@ -74,8 +75,8 @@ func New(o Options) *Canary {
 // Run works until ctx ends. It begins after the first observation with Metadata.
 func (c *Canary) Run(ctx context.Context) {
 	var running sync.WaitGroup
-	running.Go(func() { c.route(ctx) })
-	running.Go(func() { c.keepTopic(ctx) })
+	running.Go(func() { defer panics.Recover(ctx); c.route(ctx) })
+	running.Go(func() { defer panics.Recover(ctx); c.keepTopic(ctx) })
 	for sleep(ctx, tick) {
 		c.locked(func() { c.clock.now() })
 		c.pool.closeIdle(func(conn *connection) bool { return !conn.usable() })

@@ -8,6 +8,7 @@ import (
 	"github.com/segmentio/kafka-go"
 
 	"rollcall/detector"
+	"rollcall/internal/panics"
 )
 
 const (
@@ -38,6 +39,7 @@ func (c *Canary) route(ctx context.Context) {
 			broker := seen.Metadata.Brokers[turn%len(seen.Metadata.Brokers)]
 			if _, taken := busy.LoadOrStore(broker, true); !taken {
 				lookups.Go(func() {
+					defer panics.Recover(ctx)
 					defer busy.Delete(broker)
 					c.lookUp(ctx, broker)
 				})

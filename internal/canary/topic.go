@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"rollcall/detector"
+	"rollcall/internal/panics"
 )
 
 const (
@@ -118,6 +119,8 @@ func (c *Canary) check(ctx context.Context, v *view) *Trouble {
 	checks.SetLimit(checksAtOnce)
 	for i := range v.partitions {
 		checks.Go(func() error {
+			defer panics.Recover(ctx)
+			errs[i] = context.Canceled // stands after a panic
 			errs[i] = c.pool.use(ctx, v.leader(i), func(conn *connection) (err error) {
 				ours[i], err = c.checkPartition(ctx, conn, i)
 				return err
@@ -157,6 +160,7 @@ func (c *Canary) work(ctx context.Context, checked *view) *Trouble {
 			w.lastBroker = w.route.ID
 		})
 		running.Go(func() {
+			defer panics.Recover(ctx)
 			for ctx.Err() == nil {
 				if due() {
 					c.attempt(ctx, w)
@@ -178,8 +182,11 @@ func (c *Canary) work(ctx context.Context, checked *view) *Trouble {
 	}
 	if staff(); partitions[0] != nil {
 		first := partitions[0]
-		running.Go(func() { c.coverCoordinators(ctx, first, func(w *worker) { hire(w, eachInterval(ctx)) }) })
-		running.Go(func() { c.coverNewBrokers(ctx) })
+		running.Go(func() {
+			defer panics.Recover(ctx)
+			c.coverCoordinators(ctx, first, func(w *worker) { hire(w, eachInterval(ctx)) })
+		})
+		running.Go(func() { defer panics.Recover(ctx); c.coverNewBrokers(ctx) })
 	}
 	for sleep(ctx, interval) {
 		staff()

@@ -93,24 +93,30 @@ func (c *Cluster) Handler() http.Handler {
 	m, name, version := c.monitor, string(c.options.Config.ClusterName), c.options.Version
 	return web.Routes{
 		Cluster: name,
-		Status: func() web.Status {
-			return web.Status{
-				Status:        report.Status{KafkaCluster: name, Version: version, Assessment: c.assessment()},
-				StateProblems: m.Problems(), Wiring: c.wiringStatus(), Alerts: c.Alerts().Firing, Notifications: c.notifier.Status(),
-			}
-		},
+		Status:  c.Status,
 		Check: func(ctx context.Context, q gate.Question) (gate.Result, error) {
 			return gate.Gate{Question: q, KafkaCluster: name}.Run(ctx, m.Follow())
 		},
 		Alerts:  c.Alerts,
 		History: m.History(),
-		Age:     func() time.Duration { return time.Since(m.Latest().Published) },
+		Age:     c.Age,
 		Page: page.New(page.Source{
 			Cluster: name, Version: version, Assessment: c.assessment, Events: m.History().Events, Alerts: m.History().Alerts, Wiring: c.wiringStatus,
 			Raised: c.Alerts, StateProblems: m.Problems, MSKProblem: c.mskProblem, Notifications: c.notifier.Status,
 		}),
 	}.Handler()
 }
+
+// Status is the body of /api/v1/status.
+func (c *Cluster) Status() web.Status {
+	return web.Status{
+		Status:        report.Status{KafkaCluster: string(c.options.Config.ClusterName), Version: c.options.Version, Assessment: c.assessment()},
+		StateProblems: c.monitor.Problems(), Wiring: c.wiringStatus(), Alerts: c.Alerts().Firing, Notifications: c.notifier.Status(),
+	}
+}
+
+// Age is how long ago the latest round ended.
+func (c *Cluster) Age() time.Duration { return time.Since(c.monitor.Latest().Published) }
 
 // Alerts returns what this instance raises now.
 func (c *Cluster) Alerts() alert.Status { return c.monitor.Latest().Alerts() }
@@ -121,7 +127,7 @@ func (c *Cluster) snapshot() *metrics.Snapshot {
 	s := c.monitor.Latest()
 	return &metrics.Snapshot{
 		Assessment: s.Assessment, Alerts: s.Alerts(), Version: c.options.Version, GoVersion: runtime.Version(), Started: c.started, Wiring: c.wiringStatus(),
-		Polls: s.Polls, PollFailures: s.PollFailures, WatchesMSK: slices.ContainsFunc(c.options.Sources, isMSK), StateProblems: c.monitor.Problems(),
+		Polls: s.Polls, PollFailures: s.PollFailures, WatchesMSK: c.options.Config.MSK.ClusterARN != "" || slices.ContainsFunc(c.options.Sources, isMSK), StateProblems: c.monitor.Problems(),
 	}
 }
 

@@ -18,6 +18,7 @@ import (
 	"rollcall/internal/alert"
 	"rollcall/internal/config"
 	"rollcall/internal/monitor/gate"
+	"rollcall/internal/panics"
 	"rollcall/internal/state/history"
 	"rollcall/internal/state/store"
 )
@@ -40,7 +41,16 @@ type Options struct {
 	Consumers []Consumer
 	// Tickets gives those that the daemon's other parts ask for. It may be nil, and never waits.
 	Tickets func() []alert.Alert
-	Logger  zerolog.Logger
+	// Memory is that of the monitor that this one replaces.
+	Memory Memory
+	Logger zerolog.Logger
+}
+
+// A Memory carries a cluster's alerts, and what no state directory does, over a change of settings.
+type Memory struct {
+	tracker             alert.Tracker
+	store               store.Memory
+	polls, pollFailures int
 }
 
 // A Monitor is safe for concurrent use.
@@ -73,7 +83,8 @@ func (s *Snapshot) Alerts() alert.Status { return s.alerts.Aged(time.Since(s.Pub
 // New opens the state directory, which Run closes. It does not call Kafka.
 func New(o Options) *Monitor {
 	cfg := o.Config
-	m := &Monitor{options: o, store: store.Open(store.Options{Dir: cfg.StateDir, Config: cfg.Detector(), Version: o.Version, Logger: o.Logger})}
+	m := &Monitor{options: o, store: store.Open(store.Options{Dir: cfg.StateDir, Config: cfg.Detector(), Version: o.Version, Memory: o.Memory.store, Logger: o.Logger})}
+	m.tracker, m.polls, m.pollFailures = o.Memory.tracker, o.Memory.polls, o.Memory.pollFailures
 	c := collector.New(collector.Config{Bootstrap: cfg.Brokers, PollInterval: cfg.PollInterval, Dialer: o.Dialer, Logger: o.Logger})
 	m.poller = &Poller{collector: c, sources: o.Sources, step: m.step}
 	m.latest.Store(&Snapshot{Round: gate.Round{Assessment: starting(cfg.Detector())}, Published: time.Now(), replaced: make(chan struct{})})
@@ -95,6 +106,11 @@ func (m *Monitor) Latest() *Snapshot { return m.latest.Load() }
 // History returns the cluster's events.
 func (m *Monitor) History() *history.History { return m.store.History() }
 
+// Memory is called once Run has ended: soundly, or in a panic.
+func (m *Monitor) Memory(sound bool) Memory {
+	return Memory{m.tracker, m.store.Memory(sound), m.polls, m.pollFailures}
+}
+
 // Problems returns what is wrong with the state directory.
 func (m *Monitor) Problems() []store.Problem { return m.store.Problems() }
 
@@ -102,12 +118,14 @@ func (m *Monitor) Problems() []store.Problem { return m.store.Problems() }
 func (m *Monitor) Run(ctx context.Context) {
 	var sources sync.WaitGroup
 	defer sources.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop() // after a panic, the sources would never end
 	for _, source := range m.options.Sources {
-		sources.Go(func() { source.Run(ctx) })
+		sources.Go(func() { defer panics.Recover(ctx); source.Run(ctx) })
 	}
 	var queues []*queue
 	for _, consume := range append([]Consumer{logTo(m.options.Logger)}, m.options.Consumers...) {
-		q := startQueue(consume)
+		q := startQueue(ctx, consume)
 		defer q.close()
 		queues = append(queues, q)
 	}

@@ -1,9 +1,11 @@
 package monitor
 
 import (
+	"context"
 	"time"
 
 	"rollcall/internal/monitor/transition"
+	"rollcall/internal/panics"
 )
 
 const (
@@ -25,10 +27,11 @@ type queue struct {
 	drained chan struct{}
 }
 
-func startQueue(consume Consumer) *queue {
+func startQueue(ctx context.Context, consume Consumer) *queue {
 	q := &queue{make(chan *Snapshot, queueLength), make(chan struct{})}
 	go func() {
 		defer close(q.drained)
+		defer panics.Recover(ctx)
 		before := &Snapshot{}
 		for s := range q.rounds {
 			consume(transition.Between(before.Assessment, s.Assessment).WithAlerts(before.alerts, s.alerts))

@@ -17,6 +17,7 @@ import (
 	"rollcall/internal/config"
 	"rollcall/internal/connect/msk"
 	"rollcall/internal/connect/security"
+	"rollcall/internal/panics"
 )
 
 const (
@@ -68,7 +69,7 @@ func (d *discovery) state() (known Entrance, due bool, failure error) {
 func (d *discovery) entrance(ctx context.Context) (Entrance, error) {
 	known, due, failure := d.state()
 	if due {
-		asked := d.asking.DoChan("", func() (any, error) { d.ask(); return nil, nil })
+		asked := d.asking.DoChan("", func() (any, error) { defer panics.Recover(ctx); d.ask(); return nil, nil })
 		if known.Dialer == nil {
 			select {
 			case <-asked:
@@ -132,6 +133,8 @@ func (e Entrance) connectAny(ctx context.Context) (security.Session, error) {
 	var dials sync.WaitGroup
 	for i, address := range e.Brokers {
 		dials.Go(func() {
+			defer panics.Recover(ctx)
+			failures[i] = context.Canceled // stands after a panic
 			if sessions[i], failures[i] = e.Dialer.Connect(ctx, address); failures[i] == nil {
 				cancel()
 			}

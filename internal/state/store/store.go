@@ -36,7 +36,9 @@ type Options struct {
 	Config detector.Config
 	// Version is the program's, for recordings to name.
 	Version string
-	Logger  zerolog.Logger
+	// Memory stands in for a directory.
+	Memory Memory
+	Logger zerolog.Logger
 }
 
 // A Store keeps what comes of a detector's steps. Restore, Keep and Close are
@@ -83,6 +85,9 @@ func open(options Options, write writeFunc) *Store {
 		case <-time.After(patience):
 			options.Logger.Warn().Msgf("%s did not answer within %v; starting without saved state", options.Dir, patience)
 		}
+	} else {
+		s.found = options.Memory.found
+		s.history.Restore(options.Memory.events)
 	}
 	return s
 }
@@ -124,10 +129,10 @@ func (s *Store) Keep(o detector.Observation, a *detector.Assessment) {
 		s.restored = nil
 	}
 	s.history.Observe(a)
-	if s.writer == nil {
+	if s.latest = a; s.writer == nil {
 		return
 	}
-	s.latest = a
+	s.writer.raisePanic()
 	if a.Ended != nil {
 		s.ended = append(s.ended, a.Ended)
 		s.problems.clear(RecordingFull)
@@ -250,8 +255,12 @@ func (s *Store) save(changed bool) {
 	if state, err := s.state.Save(); err != nil {
 		s.options.Logger.Error().Err(err).Msg("cannot save the detector's state")
 	} else {
-		b.state = &stateFile{signature{stateFormat, formatVersion}, s.state.ClusterID(), a.At.UTC(), state, transition.EventID(a)}
+		b.state = s.stateFile(state)
 	}
 	s.writer.submit(b)
 	s.saved, s.ended = a, nil
+}
+
+func (s *Store) stateFile(state []byte) *stateFile {
+	return &stateFile{signature{stateFormat, formatVersion}, s.state.ClusterID(), s.latest.At.UTC(), state, transition.EventID(s.latest)}
 }

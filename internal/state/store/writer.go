@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"rollcall/detector"
+	"rollcall/internal/panics"
 	"rollcall/internal/state/history"
 	"rollcall/internal/state/recording"
 )
@@ -54,6 +55,7 @@ type writer struct {
 	waiting   batch
 	backlog   int // bytes of chunks, those being written included
 	lockedOut bool
+	panicked  *panics.Panic
 	fullEvent string
 	newPart   bool // the part being recorded cannot go on
 }
@@ -88,9 +90,25 @@ func (w *writer) records(event string) bool {
 	return !interrupt && !w.lockedOut && w.backlog < maxBacklog && event != w.fullEvent
 }
 
+// raisePanic moves the writer's panic to the store's goroutine, whose owner can recover from it.
+func (w *writer) raisePanic() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.panicked != nil {
+		panic(w.panicked.Value + "\n\n" + string(w.panicked.Stack))
+	}
+}
+
 func (w *writer) run() {
 	defer close(w.done)
 	defer w.dir.lock.release()
+	defer func() {
+		if value := recover(); value != nil {
+			w.mu.Lock()
+			defer w.mu.Unlock()
+			w.panicked = new(panics.Of(value))
+		}
+	}()
 
 	w.timed(func() { w.found <- w.open() })
 	retry := time.NewTicker(retryInterval)

@@ -19,6 +19,7 @@ import (
 
 	"rollcall/detector"
 	"rollcall/internal/config"
+	"rollcall/internal/panics"
 	"rollcall/internal/state/history"
 	"rollcall/internal/wiring"
 	"rollcall/internal/wiring/promapi"
@@ -96,6 +97,7 @@ func (w *Watcher) update(change func(*Status)) {
 
 // repeat runs a step, and waits as long as that says.
 func repeat(ctx context.Context, step func(context.Context) time.Duration) {
+	defer panics.Recover(ctx)
 	for ctx.Err() == nil {
 		select {
 		case <-ctx.Done():
