@@ -272,7 +272,7 @@ func restarting() view {
 	v.assessment.Verdict, v.assessment.Summary = detector.Maintenance, "Broker 1 is restarting."
 	v.assessment.Event = &detector.Event{
 		ID: "20000101T000000Z", Start: time.Now(), Worst: detector.Maintenance, Reasons: []detector.Reason{detector.BrokerRestarting},
-		Brokers: []detector.EventBroker{{ID: 1}, {ID: 2}}, PeakUnderReplicated: 6,
+		Brokers: []detector.EventBroker{{ID: 1, Restarts: 1}, {ID: 2, Restarts: 1}, {ID: 3, Silent: 4}}, PeakUnderReplicated: 6,
 	}
 	return v
 }

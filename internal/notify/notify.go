@@ -18,6 +18,7 @@ import (
 
 	"rollcall/detector"
 	"rollcall/internal/alert"
+	"rollcall/internal/panics"
 )
 
 // stopWait is how long stopping waits for the receivers, and then for the disk.
@@ -124,14 +125,18 @@ func (n *Notifier) watchLoop(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-ticks:
+			n.tick()
 		}
-		n.mu.Lock()
-		if n.stuckFor >= alert.BlindBudget {
-			n.advance(n.latest.Assessment, n.latest.Alerts.Aged(n.stuckFor))
-		}
-		n.stuckFor += alert.StuckAfter
-		n.mu.Unlock()
 	}
+}
+
+func (n *Notifier) tick() {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.stuckFor >= alert.BlindBudget {
+		n.advance(n.latest.Assessment, n.latest.Alerts.Aged(n.stuckFor))
+	}
+	n.stuckFor += alert.StuckAfter
 }
 
 func (n *Notifier) advance(a *detector.Assessment, alerts alert.Status) {
@@ -148,7 +153,7 @@ func (n *Notifier) advance(a *detector.Assessment, alerts alert.Status) {
 func (n *Notifier) Start() (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	running.Go(func() { n.run(ctx) })
+	running.Go(func() { defer panics.Recover(ctx); n.run(ctx) })
 	return func() { cancel(); running.Wait() }
 }
 
@@ -157,6 +162,7 @@ func (n *Notifier) run(ctx context.Context) {
 	defer abandon()
 	sent, saved := make(chan struct{}), make(chan struct{})
 	go func() {
+		defer panics.Recover(ctx)
 		defer close(saved)
 		if n.outbox != nil {
 			n.outbox.run(sent)
@@ -165,10 +171,10 @@ func (n *Notifier) run(ctx context.Context) {
 	}()
 	var workers sync.WaitGroup
 	for _, s := range n.senders {
-		workers.Go(func() { s.run(ctx, requests) })
+		workers.Go(func() { defer panics.Recover(ctx); s.run(ctx, requests) })
 	}
 	for _, s := range n.schedules {
-		workers.Go(func() { s.run(ctx) })
+		workers.Go(func() { defer panics.Recover(ctx); s.run(ctx) })
 	}
 
 	n.watchLoop(ctx)

@@ -54,7 +54,7 @@ func (r roll) ended(e *detector.Event, now time.Time) *roll {
 
 func outcome(e *detector.Event) string {
 	var brokers, trouble []string
-	for _, b := range e.Brokers {
+	for _, b := range e.Departed() {
 		brokers = append(brokers, fmt.Sprint(b.ID))
 	}
 	for _, reason := range e.Reasons {

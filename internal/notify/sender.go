@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"rollcall/internal/alert"
+	"rollcall/internal/panics"
 )
 
 const (
@@ -108,7 +109,7 @@ func (s *sender) run(ctx, requests context.Context) {
 	start := func() (started bool, next time.Time) {
 		due, next := s.takeDue(time.Now(), ctx.Err() != nil)
 		for _, d := range due {
-			tries.Go(func() { s.send(requests, d) })
+			tries.Go(func() { defer panics.Recover(ctx); s.send(requests, d) })
 		}
 		return len(due) > 0, next
 	}

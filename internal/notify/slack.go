@@ -91,7 +91,7 @@ func slackLines(n notice) (lines []string, runbook string) {
 				lines = append(lines, "What to do: "+e.Action)
 			}
 		}
-		lines = append(lines, begun[0].Description)
+		lines = append(lines, begun[0].Description, "Since "+clock(begun[0].Start)+".")
 	}
 	if ended != nil {
 		lines = append(lines, "🟢 Resolved: "+title(ended), fmt.Sprintf("From %s to %s.", clock(ended[0].Start), clock(ended[0].End)))
