@@ -4,13 +4,16 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"os"
+	"os/signal"
 	"runtime/debug"
+	"syscall"
 	"time"
 
-	"rollcall/internal/canary"
+	"github.com/rs/zerolog"
+
 	"rollcall/internal/connect/access"
 	"rollcall/internal/daemon"
-	"rollcall/internal/monitor"
 	"rollcall/internal/web"
 	"rollcall/internal/wiring/watch"
 )
@@ -41,21 +44,19 @@ func serve(ctx context.Context, in *invocation) error {
 }
 
 func serveOnce(ctx context.Context, in *invocation) error {
-	cfg, err := in.settings()
+	options, err := in.daemonOptions()
 	if err != nil {
 		return err
 	}
-	log := in.logger(cfg)
-	cluster, err := access.Open(cfg.Brokers, cfg.Security, cfg.MSK, log)
-	if err != nil {
-		return err
-	}
-	cfg.Brokers = cluster.Bootstrap
+	cfg, log := options.Config, options.Logger
 	if err := web.Validate(cfg.WebConfigFile); err != nil {
 		return fmt.Errorf("ROLLCALL_WEB_CONFIG_FILE: takes a Prometheus web configuration file: %w", err)
 	}
-	if _, err := watch.Open(cfg); err != nil {
-		return err
+	if options.File != nil {
+		hangups := make(chan os.Signal, 1)
+		signal.Notify(hangups, syscall.SIGHUP)
+		defer signal.Stop(hangups)
+		options.Hangups = hangups
 	}
 	listener, err := net.Listen("tcp", string(cfg.Listen))
 	if err != nil {
@@ -65,24 +66,47 @@ func serveOnce(ctx context.Context, in *invocation) error {
 		defer debug.SetGCPercent(debug.SetGCPercent(gcPercent))
 	}
 
-	log.Info().Str("version", buildVersion()).Str("kafka_cluster", string(cfg.ClusterName)).
-		Strs("brokers", cfg.Brokers).Stringer("listen", listener.Addr()).Msg("started")
+	started := log.Info().Str("version", buildVersion())
+	if options.File == nil {
+		started.Str("kafka_cluster", string(cfg.ClusterName)).Strs("brokers", cfg.Brokers)
+	} else {
+		started.Str("clusters_file", cfg.ClustersFile)
+	}
+	started.Stringer("listen", listener.Addr()).Msg("started")
 	for _, name := range cfg.Unknown {
 		log.Warn().Str("variable", name).Msg("ignoring a variable that is not a setting")
 	}
-	for _, warning := range cfg.Warnings() {
-		log.Warn().Msg(warning)
-	}
-	options := monitor.Options{Config: cfg, Version: buildVersion(), Dialer: cluster.Dialer, Logger: log}
-	if cluster.MSK != nil {
-		options.Sources = append(options.Sources, cluster.MSK)
-	}
-	if cfg.CanaryTopic != "" {
-		options.Sources = append(options.Sources, canary.New(canary.Options{Topic: string(cfg.CanaryTopic), Dialer: cluster.Dialer, Logger: log}))
-	}
-	if err := daemon.Run(ctx, listener, options); err != nil {
+	if err := daemon.Serve(ctx, listener, options); err != nil {
 		return err
 	}
 	log.Info().Msg("stopped")
 	return nil
+}
+
+// daemonOptions refuses a bad file. Without a file, it also refuses a cluster that
+// cannot be watched, since there is no other for the daemon to be of use to.
+func (in *invocation) daemonOptions() (o daemon.Options, err error) {
+	if o.Config, err = in.processSettings(); err != nil {
+		return o, err
+	}
+	o.Version, o.Logger = buildVersion(), in.logger(o.Config)
+	if path := o.Config.ClustersFile; path != "" {
+		if o.File, err = daemon.OpenClustersFile(path, in.environ); err == nil && in.cluster != "" {
+			o.Only = in.cluster
+			_, err = o.File.Find(o.Only)
+		}
+		return o, err
+	}
+	if _, err := in.settings(); err != nil {
+		return o, err
+	}
+	cluster, err := access.Open(o.Config.Brokers, o.Config.Security, o.Config.MSK, zerolog.Nop())
+	if err != nil {
+		return o, err
+	}
+	if len(o.Config.Brokers) == 0 && o.Config.MSK.ClusterARN == "" {
+		o.Config.Brokers = cluster.Bootstrap
+	}
+	_, err = watch.Open(o.Config)
+	return o, err
 }

@@ -1,31 +1,243 @@
-// Package daemon is a monitor, and the HTTP server for what it concludes.
+// Package daemon watches any number of clusters, each apart from the others, and serves what it concludes.
 package daemon
 
 import (
 	"context"
-	"errors"
 	"net"
-	"net/http"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
 
-	"golang.org/x/sync/errgroup"
+	"github.com/rs/zerolog"
 
-	"rollcall/internal/metrics"
+	"rollcall/internal/config"
 	"rollcall/internal/monitor"
 	"rollcall/internal/web"
 )
 
-// Run serves at once, and watches until ctx ends. It closes the listener.
-func Run(ctx context.Context, listener net.Listener, o monitor.Options) error {
-	cluster, err := NewCluster(o)
-	if err != nil {
-		return errors.Join(err, listener.Close())
-	}
-	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", metrics.Handler(cluster.Metrics()))
-	mux.Handle("/", cluster.Handler())
+// openingLimit is how long the first request waits for a fleet's clusters to read their state.
+const openingLimit = time.Second
 
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return web.Serve(ctx, listener, mux, o.Config.WebConfigFile, o.Logger) })
-	group.Go(func() error { cluster.Run(ctx); return nil })
-	return group.Wait()
+// Options are a daemon's surroundings.
+type Options struct {
+	// Config is the environment's. Without File or Clusters, it is also that of the one cluster.
+	Config config.Config
+	// File is followed as it changes, and read at once for each of Hangups.
+	File    *ClustersFile
+	Hangups <-chan os.Signal
+	// Only, if set, names the one cluster of File to watch.
+	Only string
+	// Clusters are a fleet that never changes.
+	Clusters []config.Cluster
+	// Discover, if set, runs beside File until ctx ends. It calls found with all the clusters that it
+	// knows of, each as the variables that it has of its own. They take File's defaults.
+	Discover func(ctx context.Context, found func([]map[string]string))
+
+	// Equip gives a cluster its dialer and its sources, each time that it is opened. Nil takes them from its settings.
+	Equip   func(monitor.Options, config.Cluster) monitor.Options
+	Version string
+	Logger  zerolog.Logger
+}
+
+// A Fleet is a daemon's clusters.
+type Fleet struct {
+	Options
+	state  stateRoot
+	roster atomic.Pointer[roster]
+	fail   context.CancelCauseFunc
+
+	// mu is held while the roster is changed, and guards the rest.
+	mu         sync.Mutex
+	file       *config.File
+	discovered []map[string]string
+	running    sync.WaitGroup
+}
+
+// A roster is the fleet at one moment. It is never modified.
+type roster struct {
+	members []*member
+	byName  map[string]*member
+	// listed also has the clusters of the file that this daemon leaves to others.
+	listed map[string]bool
+	// accepted is when the file last was, and refused why it is not now.
+	accepted time.Time
+	refused  string
+}
+
+// Run watches one cluster, with the dialer, sources and consumers given. It closes the listener.
+func Run(ctx context.Context, listener net.Listener, o monitor.Options) error {
+	return Serve(ctx, listener, Options{Config: o.Config, Version: o.Version, Logger: o.Logger, Equip: func(own monitor.Options, _ config.Cluster) monitor.Options {
+		own.Dialer, own.Sources, own.Consumers = o.Dialer, o.Sources, o.Consumers
+		return own
+	}})
+}
+
+// Serve serves at once, and watches until ctx ends. It closes the listener.
+// Settings that are of no use end it only where they are the environment's.
+func Serve(ctx context.Context, listener net.Listener, o Options) error {
+	if o.Equip == nil {
+		o.Equip = equip
+	}
+	f := &Fleet{Options: o, state: stateRoot{path: o.Config.StateDir}}
+	f.roster.Store(&roster{})
+	life, fail := context.WithCancelCause(ctx)
+	f.fail = fail
+	defer f.wait()
+	defer fail(nil)
+
+	f.start(life)
+	f.awaitOpening(life)
+	if ctx.Err() == nil && life.Err() != nil {
+		listener.Close()
+		return context.Cause(life)
+	}
+	return web.Serve(life, listener, f.routes(), o.Config.WebConfigFile, o.Logger)
+}
+
+func (f *Fleet) fromEnvironment() bool { return f.File == nil && f.Clusters == nil }
+
+func (f *Fleet) start(ctx context.Context) {
+	switch {
+	case f.fromEnvironment():
+		f.apply(ctx, []config.Cluster{{Config: f.Config}})
+	case f.File == nil:
+		f.apply(ctx, f.Clusters)
+	default:
+		f.reloaded(ctx, f.File.File, nil)
+		// Neither is waited for: a disk or an API that hangs must not keep the daemon from stopping.
+		go f.File.follow(ctx, f.Hangups, func(file *config.File, err error) { f.reloaded(ctx, file, err) })
+		if f.Discover != nil {
+			go f.Discover(ctx, func(found []map[string]string) { f.found(ctx, found) })
+		}
+	}
+}
+
+func (f *Fleet) awaitOpening(ctx context.Context) {
+	limit := openingLimit
+	if f.fromEnvironment() {
+		limit = stopLimit
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	for _, m := range f.roster.Load().members {
+		select {
+		case <-m.opened:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// wait is called once the context has ended. It gives up on a cluster that hangs in reading a file.
+func (f *Fleet) wait() {
+	stopped := make(chan struct{})
+	go func() {
+		defer close(stopped)
+		f.mu.Lock() // so that no member starts meanwhile
+		defer f.mu.Unlock()
+		f.running.Wait()
+	}()
+	select {
+	case <-stopped:
+	case <-time.After(stopLimit):
+	}
+}
+
+func (f *Fleet) reloaded(ctx context.Context, file *config.File, err error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if err == nil && f.Only != "" {
+		_, err = file.Find(f.Only)
+	}
+	next := *f.roster.Load()
+	if err != nil {
+		f.Logger.Error().Err(err).Msg("the clusters file is refused, and the one before it stays in force")
+		next.refused = err.Error()
+		f.roster.Store(&next)
+		return
+	}
+	f.file, next.refused, next.accepted = file, "", time.Now()
+	f.roster.Store(&next)
+	f.apply(ctx, f.wanted())
+	for _, warning := range file.Warnings {
+		f.Logger.Warn().Msg(warning)
+	}
+	f.Logger.Info().Int("clusters", len(file.Clusters)).Msg("loaded the clusters file")
+}
+
+func (f *Fleet) found(ctx context.Context, discovered []map[string]string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.discovered = discovered
+	f.apply(ctx, f.wanted())
+}
+
+// wanted is the file's clusters, and then the discovered ones that it does not have already.
+func (f *Fleet) wanted() []config.Cluster {
+	clusters := slices.Clone(f.file.Clusters)
+	for _, own := range f.discovered {
+		c, err := f.file.Discovered(own)
+		switch {
+		case err != nil:
+			f.Logger.Warn().Err(err).Str("kafka_cluster", c.Name()).Msg("a discovered cluster cannot be watched")
+		case slices.ContainsFunc(clusters, c.Duplicates):
+		case len(clusters) == config.MaxClusters:
+			f.Logger.Error().Str("kafka_cluster", c.Name()).Int("limit", config.MaxClusters).Msg("a discovered cluster is over the limit, and is not watched")
+		default:
+			clusters = append(clusters, c)
+		}
+	}
+	return clusters
+}
+
+// apply waits for no cluster, and leaves alone those whose settings are as they were.
+func (f *Fleet) apply(ctx context.Context, clusters []config.Cluster) {
+	before := f.roster.Load()
+	if ctx.Err() != nil && before.members != nil {
+		return
+	}
+	next := &roster{byName: map[string]*member{}, listed: map[string]bool{}, accepted: before.accepted, refused: before.refused}
+	for _, c := range clusters {
+		if next.listed[c.Name()] = true; f.Only == "" || f.Only == c.Name() {
+			m := before.byName[c.Name()]
+			if m == nil {
+				m = f.newMember(c)
+			}
+			next.members, next.byName[m.name] = append(next.members, m), m
+		}
+	}
+	f.roster.Store(next)
+
+	for _, c := range clusters {
+		switch m := next.byName[c.Name()]; {
+		case m == nil:
+		case before.byName[m.name] == nil:
+			f.launch(ctx, m, before.members != nil)
+			m.logWarnings(c)
+		case m.want(c):
+			m.log.Info().Msg("altered the cluster")
+			m.logWarnings(c)
+		}
+	}
+	for name, m := range before.byName {
+		if next.byName[name] == nil {
+			m.stop()
+			m.log.Info().Msg("removed the cluster")
+		}
+	}
+}
+
+func (f *Fleet) launch(ctx context.Context, m *member, added bool) {
+	if added {
+		m.log.Info().Msg("added the cluster")
+	}
+	ctx, m.stop = context.WithCancel(ctx)
+	f.running.Go(func() { m.run(ctx) })
+}
+
+func (f *Fleet) lists(name string) bool { return f.roster.Load().listed[name] }
+
+func (f *Fleet) claimant(name, clusterID string) claimant {
+	return claimant{name: name, clusterID: clusterID, sole: len(f.roster.Load().listed) == 1 && f.Discover == nil, unfiled: f.fromEnvironment()}
 }

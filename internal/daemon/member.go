@@ -1,0 +1,338 @@
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"rollcall/collector"
+	"rollcall/detector"
+	"rollcall/internal/config"
+	"rollcall/internal/metrics"
+	"rollcall/internal/monitor"
+	"rollcall/internal/panics"
+	"rollcall/internal/state/store"
+)
+
+const (
+	// The pause after a panic doubles with each, and starts afresh after a calm.
+	firstPause, longestPause = 5 * time.Second, 10 * time.Minute
+	calm                     = 30 * time.Minute
+	// stopLimit outlasts the waits for the consumers and the disk. A panic may have left a lock held for ever.
+	stopLimit = 15 * time.Second
+	// stuckChecks without a round are longer than /healthz allows. They are counted, and
+	// not timed, so that a process that was paused finds nothing stuck.
+	stuckChecks, checkInterval = 9, 5 * time.Second
+)
+
+// A member keeps one cluster watched: through changes to its settings, their being of no use, and panics.
+type member struct {
+	fleet *Fleet
+	name  string
+	log   zerolog.Logger
+	// wanted is the settings that are to be in force, and changed tells of new ones.
+	wanted  atomic.Pointer[config.Cluster]
+	changed chan struct{}
+	// current is never nil. replaced, if set, stands in for it in scrapes until its first round.
+	current, replaced atomic.Pointer[watcher]
+	// opened is closed once the first watcher runs.
+	opened chan struct{}
+	stop   context.CancelFunc
+
+	// The rest belongs to run.
+	pause     pause
+	backOff   time.Duration
+	clusterID string
+	hasRun    bool
+	memory    monitor.Memory
+}
+
+// A watcher is one Cluster of the many that a member may have in turn.
+type watcher struct {
+	*Cluster
+	handler  http.Handler
+	metrics  *metrics.Cluster
+	panicked chan panics.Panic
+}
+
+func (w *watcher) report(p panics.Panic) {
+	select {
+	case w.panicked <- p:
+	default: // the first is the cause
+	}
+}
+
+func (w *watcher) lockedOut() bool {
+	return slices.ContainsFunc(w.monitor.Problems(), func(p store.Problem) bool { return p.Kind == store.Locked })
+}
+
+// newWatcher gives a panic as an error.
+func newWatcher(options func() monitor.Options) (w *watcher, err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			w, err = nil, panicError{panics.Of(value)}
+		}
+	}()
+	w = &watcher{panicked: make(chan panics.Panic, 1)}
+	if w.Cluster, err = NewCluster(options()); err != nil {
+		return nil, err
+	}
+	source := w.Metrics()
+	source.Panicked = func(value any) { w.report(panics.Of(value)) }
+	w.handler, w.metrics = w.Handler(), metrics.NewCluster(source)
+	return w, nil
+}
+
+type panicError struct{ panics.Panic }
+
+func (e panicError) Error() string { return firstLine(e.Value) }
+
+func firstLine(text string) string {
+	line, _, _ := strings.Cut(text, "\n")
+	return line
+}
+
+func (f *Fleet) newMember(c config.Cluster) *member {
+	m := &member{
+		fleet: f, name: c.Name(), log: f.Logger.With().Str("kafka_cluster", c.Name()).Logger(),
+		changed: make(chan struct{}, 1), opened: make(chan struct{}),
+	}
+	m.wanted.Store(&c)
+	m.current.Store(m.standIn(c, detector.Trouble{})) // never run, it says "starting"
+	return m
+}
+
+// want takes the settings of a reload, which may be those that it has.
+func (m *member) want(c config.Cluster) (altered bool) {
+	if altered = !maps.Equal(m.wanted.Load().Environ, c.Environ); altered {
+		m.wanted.Store(&c)
+	}
+	select {
+	case m.changed <- struct{}{}:
+	default:
+	}
+	return altered
+}
+
+func (m *member) logWarnings(c config.Cluster) {
+	for _, warning := range c.Warnings() {
+		if !m.fleet.fromEnvironment() {
+			warning = c.InKeys(warning)
+		}
+		m.log.Warn().Msg(warning)
+	}
+}
+
+// scraped keeps a change of settings from showing as a moment's blindness, which would let held alerts through.
+func (m *member) scraped() *watcher {
+	w := m.current.Load()
+	if replaced := m.replaced.Load(); replaced != nil && w.monitor.Latest().Polls == replaced.monitor.Latest().Polls {
+		return replaced
+	}
+	return w
+}
+
+func (m *member) options(cfg config.Config) monitor.Options {
+	return monitor.Options{Config: cfg, Version: m.fleet.Version, Logger: m.log, Memory: m.memory}
+}
+
+// standIn is blind for a cause, and has nothing that could fail: no state, no credentials and no receivers.
+func (m *member) standIn(c config.Cluster, cause detector.Trouble) *watcher {
+	cfg := config.Default()
+	cfg.ClusterName, cfg.Labels, cfg.Brokers = c.ClusterName, c.Labels, []string{unknownBrokers}
+	w, err := newWatcher(func() monitor.Options {
+		o := m.options(cfg)
+		o.Dialer = pausedDialer{pause: pause{trouble: cause}}
+		return o
+	})
+	if err != nil {
+		panic(err) // no cluster could be watched at all
+	}
+	return w
+}
+
+func (m *member) run(ctx context.Context) {
+	for ctx.Err() == nil {
+		m.watch(ctx, m.wanted.Load())
+	}
+}
+
+// watch returns once the cluster is to be opened anew.
+func (m *member) watch(ctx context.Context, c *config.Cluster) {
+	where := m.place(ctx, c)
+	slot := m.fleet.state.slot(where.dir)
+	select {
+	case slot <- struct{}{}:
+		defer func() { <-slot }()
+	case <-ctx.Done():
+		return
+	}
+	w, err := m.open(c, where.dir)
+	if _, panicked := errors.AsType[panicError](err); err != nil && !panicked && !m.hasRun && m.fleet.fromEnvironment() {
+		m.fleet.fail(err)
+		return
+	}
+	if err != nil {
+		m.waitOut(ctx, c, err)
+		return
+	}
+	if m.fleet.fromEnvironment() && where.dir != "" && where.dir == m.fleet.state.path && !w.lockedOut() {
+		m.fleet.running.Go(func() { m.fleet.state.record(m.name) })
+	}
+
+	paused, asked := m.pause.holds(), m.fleet.claimant(m.name, m.clusterID)
+	p := m.supervise(ctx, w, c, func() bool {
+		m.clusterID = cmp.Or(w.assessment().ClusterID, m.clusterID)
+		if now := m.fleet.claimant(m.name, m.clusterID); where.open && now != asked {
+			next, answered := m.fleet.state.place(now, m.fleet.lists)
+			if asked = now; answered && next.dir != where.dir {
+				m.log.Info().Str("directory", next.dir).Msg("the cluster's state is in another directory")
+				return true
+			}
+			where.open = next.open
+		}
+		return false
+	})
+	// What panics even while it is blind would do so again at once.
+	if p != nil && paused && m.pause.holds() {
+		m.waitOut(ctx, c, panicError{*p})
+	} else if p != nil {
+		m.pauseFor(*p)
+	}
+}
+
+// place asks Kafka who it is only where that decides whose the state is.
+func (m *member) place(ctx context.Context, c *config.Cluster) placement {
+	where, answered := m.fleet.state.place(m.fleet.claimant(m.name, m.clusterID), m.fleet.lists)
+	if where.open && answered && m.clusterID == "" && !m.pause.holds() {
+		if m.clusterID = m.identify(ctx, c); m.clusterID != "" {
+			where, _ = m.fleet.state.place(m.fleet.claimant(m.name, m.clusterID), m.fleet.lists)
+		}
+	}
+	return where
+}
+
+func (m *member) identify(ctx context.Context, c *config.Cluster) (clusterID string) {
+	defer func() { _ = recover() }() // the watch will meet it again, and report it
+	o := m.fleet.Equip(monitor.Options{Config: c.Config, Logger: zerolog.Nop()}, *c)
+	looker := collector.New(collector.Config{Bootstrap: o.Config.Brokers, Dialer: o.Dialer, Logger: o.Logger})
+	defer looker.Close()
+	if seen := looker.Observe(ctx); seen.Metadata != nil {
+		return seen.Metadata.ClusterID
+	}
+	return ""
+}
+
+func (m *member) open(c *config.Cluster, dir string) (*watcher, error) {
+	return newWatcher(func() monitor.Options {
+		o := m.options(c.Config)
+		o.Config.StateDir = dir
+		if o = m.fleet.Equip(o, *c); m.pause.holds() {
+			o.Dialer = pausedDialer{m.pause, cmp.Or[collector.Dialer](o.Dialer, collector.Plaintext(new(net.Dialer).DialContext))}
+		}
+		return o
+	})
+}
+
+// waitOut has a stand-in say why the cluster cannot be watched, until it is worth trying again.
+func (m *member) waitOut(ctx context.Context, c *config.Cluster, err error) {
+	cause, over := detector.Trouble{Cause: detector.CauseSettings, Detail: c.InKeys(err.Error())}, func() bool { return m.usable(c) }
+	if p, ok := errors.AsType[panicError](err); ok {
+		m.pauseFor(p.Panic)
+		cause, over = m.pause.trouble, func() bool { return !m.pause.holds() }
+	}
+	if p := m.supervise(ctx, m.standIn(*c, cause), c, over); p != nil {
+		m.memory = monitor.Memory{}
+		m.pauseFor(*p)
+		select {
+		case <-time.After(time.Until(m.pause.until)):
+		case <-ctx.Done():
+		}
+	}
+}
+
+// usable opens the cluster without its state, so that there is nothing to close.
+func (m *member) usable(c *config.Cluster) bool {
+	_, err := newWatcher(func() monitor.Options {
+		o := monitor.Options{Config: c.Config, Logger: zerolog.Nop()}
+		o.Config.StateDir = ""
+		return o
+	})
+	return err == nil
+}
+
+func (m *member) pauseFor(p panics.Panic) {
+	if time.Since(m.pause.until) > calm {
+		m.backOff = 0
+	}
+	m.backOff = min(max(2*m.backOff, firstPause), longestPause)
+	m.pause.until = time.Now().Add(m.backOff)
+	m.pause.trouble = detector.Trouble{Cause: detector.CausePanic, Detail: fmt.Sprintf(
+		"rollcall failed while watching this cluster (%.200s), and tries again at %s. Please report the stack in its log.", firstLine(p.Value), m.pause.until.Format(time.TimeOnly))}
+	m.log.Error().Str("panic", p.Value).Bytes("stack", p.Stack).Stringer("pause", m.backOff).Msg("panicked")
+}
+
+// supervise runs a watcher until ctx ends, the settings change, over says so, or it panics or gets stuck.
+func (m *member) supervise(ctx context.Context, w *watcher, c *config.Cluster, over func() bool) (p *panics.Panic) {
+	life, stop := context.WithCancel(panics.WithHandler(ctx, w.report))
+	stopped := make(chan struct{})
+	go func() {
+		defer close(stopped)
+		defer panics.Recover(life)
+		w.Run(life)
+	}()
+	m.current.Store(w)
+	if !m.hasRun {
+		m.hasRun = true
+		close(m.opened)
+	}
+
+	p = m.await(ctx, w, c, over)
+	stop()
+	m.memory = monitor.Memory{}
+	m.replaced.Store(nil)
+	select {
+	case <-stopped:
+		if m.memory = w.monitor.Memory(p == nil); p == nil {
+			m.replaced.Store(w)
+		}
+	case <-time.After(stopLimit):
+		m.log.Error().Msg("the watch on this cluster has not stopped, and is abandoned")
+	}
+	return p
+}
+
+func (m *member) await(ctx context.Context, w *watcher, c *config.Cluster, over func() bool) *panics.Panic {
+	checks := time.NewTicker(checkInterval)
+	defer checks.Stop()
+	last, idle := w.monitor.Latest(), 0
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case p := <-w.panicked:
+			return &p
+		case <-m.changed:
+		case <-checks.C:
+			if latest := w.monitor.Latest(); latest != last {
+				last, idle = latest, 0
+				m.replaced.Store(nil)
+			} else if idle++; idle == stuckChecks {
+				return &panics.Panic{Value: "no round has ended for " + (stuckChecks * checkInterval).String()}
+			}
+		}
+		if m.wanted.Load() != c || over() {
+			return nil
+		}
+	}
+}

@@ -1,0 +1,153 @@
+package daemon
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"rollcall/internal/alert"
+	"rollcall/internal/metrics"
+	"rollcall/internal/web"
+	"rollcall/internal/web/fleet"
+	"rollcall/internal/web/page"
+)
+
+// routes gives the root to the one cluster while there is only one.
+func (f *Fleet) routes() http.Handler {
+	several := http.NewServeMux()
+	several.Handle("GET /{$}", fleet.Page("./", f.view))
+	several.Handle("GET /assets/", page.Assets())
+	several.HandleFunc("GET /healthz", f.serveHealth)
+	several.HandleFunc("GET /api/v1/page", f.servePageDue)
+	several.HandleFunc("/api/", func(w http.ResponseWriter, r *http.Request) {
+		web.Refuse(w, http.StatusNotFound, "this daemon watches several clusters: name one, as in /clusters/NAME"+r.URL.EscapedPath())
+	})
+
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", metrics.FleetHandler(f.scrape))
+	mux.HandleFunc("GET /api/v1/clusters", f.serveClusters)
+	mux.Handle("GET /assets/fleet.css", fleet.Stylesheet())
+	mux.Handle("GET /clusters/{$}", fleet.Page("../", f.view))
+	mux.HandleFunc("GET /clusters", func(w http.ResponseWriter, r *http.Request) { addSlash(w, r, "clusters") })
+	mux.HandleFunc("GET /clusters/{name}", func(w http.ResponseWriter, r *http.Request) { addSlash(w, r, r.PathValue("name")) })
+	mux.HandleFunc("/clusters/{name}/", f.serveCluster)
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		if members := f.roster.Load().members; len(members) == 1 {
+			members[0].current.Load().handler.ServeHTTP(w, r)
+		} else {
+			several.ServeHTTP(w, r)
+		}
+	})
+	return mux
+}
+
+// addSlash redirects by a relative path, which holds behind a proxy that adds a prefix.
+func addSlash(w http.ResponseWriter, r *http.Request, last string) {
+	w.Header().Set("Location", (&url.URL{Path: "./" + last + "/", RawPath: "./" + url.PathEscape(last) + "/", RawQuery: r.URL.RawQuery}).String())
+	w.WriteHeader(http.StatusTemporaryRedirect)
+}
+
+func (f *Fleet) serveCluster(w http.ResponseWriter, r *http.Request) {
+	m := f.roster.Load().byName[r.PathValue("name")]
+	if m == nil {
+		web.Refuse(w, http.StatusNotFound, fmt.Sprintf("this daemon watches no cluster %.200q: /api/v1/clusters lists them", r.PathValue("name")))
+		return
+	}
+	inner := r.Clone(r.Context())
+	_, rest, _ := strings.Cut(strings.TrimPrefix(r.URL.EscapedPath(), "/clusters/"), "/")
+	inner.URL.RawPath = "/" + rest
+	inner.URL.Path, _ = url.PathUnescape(inner.URL.RawPath) // it has just been escaped
+	if rest == "metrics" {
+		metrics.FleetHandler(func() metrics.Fleet {
+			return metrics.Fleet{Clusters: []*metrics.Cluster{m.scraped().metrics}, Alone: true}
+		}).ServeHTTP(w, inner)
+		return
+	}
+	m.current.Load().handler.ServeHTTP(w, inner)
+}
+
+func (f *Fleet) scrape() metrics.Fleet {
+	r := f.roster.Load()
+	s := metrics.Fleet{Clusters: make([]*metrics.Cluster, len(r.members)), Alone: len(r.members) == 1}
+	for i, m := range r.members {
+		s.Clusters[i] = m.scraped().metrics
+	}
+	if f.File != nil {
+		s.File = &metrics.File{Refused: r.refused != "", Accepted: r.accepted}
+	}
+	return s
+}
+
+func (m *member) row() fleet.Cluster {
+	w := m.scraped()
+	return fleet.Cluster{Name: m.name, Labels: w.options.Config.Labels, Assessment: w.assessment(), Paging: len(w.Alerts().Pages()) > 0}
+}
+
+func (f *Fleet) view() fleet.Fleet {
+	r := f.roster.Load()
+	v := fleet.Fleet{Version: f.Version, Refused: r.refused}
+	for _, m := range r.members {
+		v.Clusters = append(v.Clusters, m.row())
+	}
+	return v
+}
+
+// Clusters is the body of /api/v1/clusters.
+type Clusters struct {
+	// Clusters has the worst first.
+	Clusters []ClusterStatus `json:"clusters"`
+	// FileError says why the clusters file, as it is now, is not in force.
+	FileError string `json:"file_error,omitempty"`
+}
+
+// ClusterStatus is a cluster's /api/v1/status, and a little more.
+type ClusterStatus struct {
+	web.Status
+	Labels map[string]string `json:"labels,omitempty"`
+	Page   bool              `json:"page"`
+}
+
+func (f *Fleet) serveClusters(w http.ResponseWriter, _ *http.Request) {
+	r := f.roster.Load()
+	rows := make([]fleet.Cluster, len(r.members))
+	for i, m := range r.members {
+		rows[i] = m.row()
+	}
+	slices.SortFunc(rows, fleet.WorstFirst)
+	body := Clusters{FileError: r.refused}
+	for _, row := range rows {
+		body.Clusters = append(body.Clusters, ClusterStatus{r.byName[row.Name].scraped().Status(), row.Labels, row.Paging})
+	}
+	web.Reply(w, http.StatusOK, body)
+}
+
+type clusterAlert struct {
+	KafkaCluster string `json:"kafka_cluster"`
+	alert.Alert
+}
+
+func (f *Fleet) servePageDue(w http.ResponseWriter, _ *http.Request) {
+	status, alerts := http.StatusOK, []clusterAlert{}
+	for _, m := range f.roster.Load().members {
+		for _, a := range m.scraped().Alerts().Pages() {
+			status, alerts = http.StatusServiceUnavailable, append(alerts, clusterAlert{m.name, a})
+		}
+	}
+	web.Reply(w, status, struct {
+		Page   bool           `json:"page"`
+		Alerts []clusterAlert `json:"alerts"`
+	}{len(alerts) > 0, alerts})
+}
+
+// serveHealth fails only if every cluster is stuck. One that is stuck alone is
+// restarted alone, where restarting the process would disturb them all.
+func (f *Fleet) serveHealth(w http.ResponseWriter, _ *http.Request) {
+	if !slices.ContainsFunc(f.roster.Load().members, func(m *member) bool { return m.current.Load().Age() <= web.StuckAfter }) {
+		http.Error(w, "stuck: no round has ended lately, for any cluster", http.StatusServiceUnavailable)
+		return
+	}
+	_, _ = io.WriteString(w, "ok\n")
+}
