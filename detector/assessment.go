@@ -23,7 +23,7 @@ type Assessment struct {
 	// LingerUntil is set while suppression rests on the linger alone.
 	LingerUntil time.Time `json:"linger_until,omitzero"`
 	// Blockers each end suppression, whatever the reasons. Telling any but SwitchedOff takes a view of the topics.
-	Blockers []Blocker `json:"-"`
+	Blockers []Blocker `json:"blockers,omitempty"`
 	// Escalation is when it will page if nothing changes. It is nil in an
 	// incident, and when nothing is heading for one.
 	Escalation *Escalation `json:"escalation,omitempty"`

@@ -14,6 +14,7 @@ import (
 	"rollcall/detector"
 	"rollcall/internal/connect/msk"
 	"rollcall/internal/connect/security"
+	"rollcall/internal/control"
 	"rollcall/internal/notify"
 )
 
@@ -50,6 +51,10 @@ type Config struct {
 
 	CanaryTopic TopicName `env:"ROLLCALL_CANARY_TOPIC" help:"Turns on the canary, which writes to this topic, reads it back and commits offsets."`
 
+	Daemons               string `env:"ROLLCALL_DAEMONS" scope:"process" help:"The URLs that maintenance, suppress and status call, separated by commas or spaces."`
+	DaemonsHTTPConfigFile string `env:"ROLLCALL_DAEMONS_HTTP_CONFIG_FILE" scope:"process" help:"Prometheus's HTTP client file, for daemons behind TLS or a password."`
+
+	Control  control.Settings
 	Security security.Settings
 	MSK      msk.Settings
 	Notify   notify.Settings

@@ -146,16 +146,19 @@ func TestAPatternThatMissesWhatWasMeantIsWarnedOf(t *testing.T) {
 }
 
 func TestEveryPathMayStartAtHome(t *testing.T) {
-	paths := 0
+	paths, want := 0, 0
 	for _, s := range Settings() {
+		if strings.HasSuffix(s.Name, "_FILE") || s.Name == "ROLLCALL_STATE_DIR" || s.Name == "ROLLCALL_CLIENT_PROPERTIES" {
+			want += 3
+		}
 		for _, typed := range []string{"~/st", `"$HOME/st"`, "${HOME}/st"} {
 			if c, _ := Load(map[string]string{s.Name: typed, "HOME": "/home/me"}); strings.Contains(fmt.Sprint(c), "/home/me/st") {
 				paths++
 			}
 		}
 	}
-	if paths != 10*3 {
-		t.Errorf("%d were expanded, want three spellings of ten settings", paths)
+	if paths != want {
+		t.Errorf("%d were expanded, want %d: three spellings of each path", paths, want)
 	}
 	if got := load(t, "ROLLCALL_STATE_DIR", "./~/a~").StateDir; got != "./~/a~" {
 		t.Errorf("got %q", got)

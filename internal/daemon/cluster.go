@@ -14,12 +14,14 @@ import (
 	"rollcall/internal/alert"
 	"rollcall/internal/config"
 	"rollcall/internal/connect/msk"
+	"rollcall/internal/control"
 	"rollcall/internal/metrics"
 	"rollcall/internal/monitor"
 	"rollcall/internal/monitor/gate"
 	"rollcall/internal/monitor/transition"
 	"rollcall/internal/notify"
 	"rollcall/internal/report"
+	"rollcall/internal/state/store"
 	"rollcall/internal/web"
 	"rollcall/internal/web/page"
 	"rollcall/internal/wiring/watch"
@@ -30,6 +32,7 @@ type Cluster struct {
 	options monitor.Options
 	started time.Time
 	monitor *monitor.Monitor
+	control *control.Store
 	// wiring is nil unless it is checked.
 	wiring *watch.Watcher
 	// notifier is nil while every receiver is off.
@@ -42,7 +45,14 @@ func NewCluster(o monitor.Options) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
+	if _, err := o.Config.Control.ReadToken(); err != nil {
+		return nil, err
+	}
 	c := &Cluster{started: time.Now()}
+	c.control = control.New(control.Options{
+		Settings: o.Config.Control, Dir: o.Config.StateDir, KafkaCluster: string(o.Config.ClusterName), Logger: o.Logger, Alerts: c.Alerts,
+	})
+	o.Sources = append(slices.Clip(o.Sources), c.control)
 	if c.notifier, err = NewNotifier(o.Config, o.Version, o.Logger); err != nil {
 		return nil, err
 	} else if c.notifier != nil {
@@ -50,6 +60,7 @@ func NewCluster(o monitor.Options) (*Cluster, error) {
 	}
 	o.Tickets = c.tickets
 	c.options, c.monitor = o, monitor.New(o)
+	c.control.Attach(c.monitor)
 	if servers != nil {
 		c.wiring = &watch.Watcher{Servers: *servers, Config: o.Config, History: c.monitor.History(), Logger: o.Logger, Assessment: c.assessment}
 	}
@@ -99,10 +110,11 @@ func (c *Cluster) Handler() http.Handler {
 		},
 		Alerts:  c.Alerts,
 		History: m.History(),
+		Control: c.control,
 		Age:     c.Age,
 		Page: page.New(page.Source{
 			Cluster: name, Version: version, Assessment: c.assessment, Events: m.History().Events, Alerts: m.History().Alerts, Wiring: c.wiringStatus,
-			Raised: c.Alerts, StateProblems: m.Problems, MSKProblem: c.mskProblem, Notifications: c.notifier.Status,
+			Raised: c.Alerts, StateProblems: c.stateProblems, MSKProblem: c.mskProblem, Notifications: c.notifier.Status,
 		}),
 	}.Handler()
 }
@@ -111,7 +123,8 @@ func (c *Cluster) Handler() http.Handler {
 func (c *Cluster) Status() web.Status {
 	return web.Status{
 		Status:        report.Status{KafkaCluster: string(c.options.Config.ClusterName), Version: c.options.Version, Assessment: c.assessment()},
-		StateProblems: c.monitor.Problems(), Wiring: c.wiringStatus(), Alerts: c.Alerts().Firing, Notifications: c.notifier.Status(),
+		StateProblems: c.stateProblems(), Wiring: c.wiringStatus(), MSKProblem: c.mskProblem(),
+		Raised: report.RaisedBy(c.Alerts()), Notifications: c.notifier.Status(),
 	}
 }
 
@@ -127,8 +140,12 @@ func (c *Cluster) snapshot() *metrics.Snapshot {
 	s := c.monitor.Latest()
 	return &metrics.Snapshot{
 		Assessment: s.Assessment, Alerts: s.Alerts(), Version: c.options.Version, GoVersion: runtime.Version(), Started: c.started, Wiring: c.wiringStatus(),
-		Polls: s.Polls, PollFailures: s.PollFailures, WatchesMSK: c.options.Config.MSK.ClusterARN != "" || slices.ContainsFunc(c.options.Sources, isMSK), StateProblems: c.monitor.Problems(),
+		Polls: s.Polls, PollFailures: s.PollFailures, WatchesMSK: c.options.Config.MSK.ClusterARN != "" || slices.ContainsFunc(c.options.Sources, isMSK), StateProblems: c.stateProblems(),
 	}
+}
+
+func (c *Cluster) stateProblems() []store.Problem {
+	return slices.Concat(c.monitor.Problems(), c.control.Problems())
 }
 
 func (c *Cluster) wiringStatus() *watch.Status {

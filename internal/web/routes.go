@@ -1,4 +1,4 @@
-// Package web serves the daemon's routes, all of them read-only.
+// Package web serves the daemon's routes. Only those of package control change anything.
 package web
 
 import (
@@ -13,6 +13,7 @@ import (
 
 	"rollcall/detector"
 	"rollcall/internal/alert"
+	"rollcall/internal/control"
 	"rollcall/internal/monitor/gate"
 	"rollcall/internal/notify"
 	"rollcall/internal/report"
@@ -26,8 +27,9 @@ type Status struct {
 	report.Status
 	StateProblems []store.Problem `json:"state_problems,omitempty"`
 	Wiring        *watch.Status   `json:"wiring,omitempty"`
-	Alerts        []alert.Alert   `json:"alerts,omitempty"`
-	Notifications *notify.Status  `json:"notifications,omitempty"`
+	MSKProblem    string          `json:"msk_problem,omitempty"`
+	report.Raised
+	Notifications *notify.Status `json:"notifications,omitempty"`
 }
 
 // Routes holds what there is to serve.
@@ -36,6 +38,7 @@ type Routes struct {
 	Status  func() Status
 	Check   func(context.Context, gate.Question) (gate.Result, error)
 	History *history.History
+	Control *control.Store
 	Alerts  func() alert.Status
 	Page    http.Handler
 	// Age is how long ago the latest round ended.
@@ -50,6 +53,7 @@ func (routes Routes) Handler() http.Handler {
 	mux.HandleFunc("GET /api/v1/check", routes.serveCheck)
 	mux.HandleFunc("GET /api/v1/page", routes.servePageDue)
 	routes.History.Register(mux, routes.Cluster)
+	routes.Control.Register(mux)
 	mux.Handle("GET /", routes.Page)
 	return mux
 }
@@ -140,10 +144,4 @@ func setParameter(q *gate.Question, name, value string) (err error) {
 	return errors.New("no such parameter: there are broker, host and allow_fragile")
 }
 
-func reply(w http.ResponseWriter, status int, body any) {
-	w.Header().Set("Content-Type", "application/json")
-	w.Header().Set("Cache-Control", "no-store")
-	w.Header().Set("X-Content-Type-Options", "nosniff")
-	w.WriteHeader(status)
-	_ = report.JSON(w, body) // the client has gone
-}
+func reply(w http.ResponseWriter, status int, body any) { report.Reply(w, status, body) }

@@ -38,13 +38,26 @@ func (c *Client) status(ctx context.Context, daemon address) reply[web.Status] {
 
 func printStatus(w io.Writer, s web.Status, color bool) {
 	s.Color = color
-	status := report.DaemonStatus{Status: s.Status}
+	status := report.DaemonStatus{Status: s.Status, Raised: s.Raised}
 	for _, p := range s.StateProblems {
 		status.Problems = append(status.Problems, fmt.Sprintf("%s [%s]", p.Detail, p.Kind))
+	}
+	if s.MSKProblem != "" {
+		status.Problems = append(status.Problems, "cannot read the MSK API: "+s.MSKProblem)
 	}
 	if s.Wiring != nil {
 		for _, p := range s.Wiring.Problems {
 			status.Problems = append(status.Problems, fmt.Sprintf("%s [%s]", p.Detail, p.Problem))
+		}
+	}
+	if n := s.Notifications; n != nil {
+		for _, r := range n.Receivers {
+			if r.Failing {
+				status.Problems = append(status.Problems, fmt.Sprintf("notifications to %s are failing: %s", r.Receiver, r.LastError))
+			}
+		}
+		if n.OutboxProblem != "" {
+			status.Problems = append(status.Problems, n.OutboxProblem)
 		}
 	}
 	status.Print(w)
