@@ -119,12 +119,25 @@ func checkKnown(s Subject, a *detector.Assessment) error {
 		return refuse(http.StatusUnprocessableEntity, "node %d is a controller, and maintenance is declared for brokers: one voter's absence does not page", unknown[0])
 	case len(unknown) > 0:
 		return refuse(http.StatusUnprocessableEntity, "the cluster has no broker %d: it has %s", unknown[0], report.Brokers(ids))
+	case s.Rack != "" && !slices.Contains(racks, s.Rack) && len(neverListed(a)) > 0:
+		return refuse(http.StatusUnprocessableEntity, "no broker is known to be in rack %q, but this daemon has never seen %s, and cannot know the rack: name brokers by id",
+			s.Rack, report.Brokers(neverListed(a)))
 	case s.Rack != "" && len(racks) == 0:
 		return refuse(http.StatusUnprocessableEntity, "no broker is known to have a rack: name the brokers")
 	case s.Rack != "" && !slices.Contains(racks, s.Rack):
 		return refuse(http.StatusUnprocessableEntity, "no broker is known to be in rack %q: the racks are %s", s.Rack, strings.Join(racks, ", "))
 	}
 	return nil
+}
+
+// neverListed are the brokers that were away when the daemon first looked.
+func neverListed(a *detector.Assessment) (ids []detector.BrokerID) {
+	for _, b := range a.Brokers {
+		if b.Host == "" {
+			ids = append(ids, b.ID)
+		}
+	}
+	return ids
 }
 
 // checkMissed refuses an end that found nothing, where its sender must have meant something that is in force.

@@ -153,6 +153,8 @@ func (s *Store) declaring(kind detector.DeclarationKind) reader {
 		return func(list entries, answer *Answer) (entries, error) {
 			if a.Cluster == nil && kind == detector.DeclaredMaintenance {
 				answer.Warnings = append(answer.Warnings, fmt.Sprintf("The daemon cannot see the cluster, so it could not look for %v.", request.Subject))
+			} else if ids := neverListed(a); len(ids) > 0 && request.Rack != "" {
+				answer.Warnings = append(answer.Warnings, fmt.Sprintf("This leaves out %s, whose rack the daemon has never seen. An id would find it.", report.Brokers(ids)))
 			}
 			return declare(entry{request.declaration(kind, time.Now()), a.ClusterID})(list, answer)
 		}, nil

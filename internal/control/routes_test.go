@@ -202,3 +202,16 @@ func TestBlindDaemonTakesAnyBrokerUpToTheLimit(t *testing.T) {
 		d.do("POST suppress-off", `{"for_seconds": 600}`)
 	})
 }
+
+func TestRackOfABrokerThatWasNeverSeen(t *testing.T) {
+	onCluster(t, "", func(t *testing.T, c *monitortest.Cluster) {
+		c.Do(func(c *sim.Cluster) { c.Stop(2) })
+		time.Sleep(time.Minute)
+		d := start(t, c, withToken(""))
+		d.wantStatus(d.send("POST maintenance", `{"rack": "az-b", "for_seconds": 600}`), 422, "never seen broker 2")
+		d.wantStatus(d.send("POST maintenance", `{"rack": "az-a", "for_seconds": 600}`), 200, "leaves out broker 2")
+		if a := d.do("POST maintenance", diskSwap).Status; !a.Suppress {
+			t.Errorf("declared by id: %s", a.Summary)
+		}
+	})
+}

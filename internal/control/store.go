@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"rollcall/detector"
 	"rollcall/internal/alert"
 	"rollcall/internal/monitor/gate"
+	"rollcall/internal/panics"
 	"rollcall/internal/state/store"
 )
 
@@ -33,6 +35,16 @@ type Options struct {
 	Logger       zerolog.Logger
 	// Alerts gives those of the latest round.
 	Alerts func() alert.Status
+	// Memory is that of the store that this one replaces.
+	Memory Memory
+}
+
+// A Memory carries declarations over a change of settings, whether or not they could be saved.
+type Memory struct {
+	list entries
+	// path is the file that list has taken account of, if any.
+	path    string
+	unsaved bool
 }
 
 // A Monitor is the one that has the store among its sources.
@@ -66,10 +78,26 @@ type Store struct {
 // New touches nothing. Call Attach before the monitor runs.
 func New(o Options) *Store {
 	s := &Store{options: o, save: save, saves: make(chan chan error), restored: make(chan struct{})}
-	if o.On() && o.Dir != "" {
+	if !o.On() {
+		return s
+	}
+	if o.Dir != "" {
 		s.path = filepath.Join(o.Dir, fileName)
 	}
+	if s.list = o.Memory.list; o.Memory.unsaved || len(s.list) > 0 && o.Memory.path != s.path {
+		s.changes++
+	}
 	return s
+}
+
+// Memory is called once Run has ended.
+func (s *Store) Memory() Memory {
+	if !s.options.On() {
+		return s.options.Memory
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return Memory{s.list, cmp.Or(s.path, s.options.Memory.path), s.changes != s.savedChanges}
 }
 
 // Attach reads what was saved, so that the monitor's first round has it.
@@ -90,7 +118,9 @@ func (s *Store) restore() {
 	found, err := load(s.path, time.Now())
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.noteDisk(err)
+	if s.noteDisk(err); s.options.Memory.path == s.path {
+		return // the memory is newer, and what it lacks has been ended
+	}
 	found = found.without(func(e entry) bool { return s.list.index(e.ID) >= 0 })
 	s.list = slices.Concat(found, s.list)
 	for _, e := range found {
@@ -105,6 +135,7 @@ func (s *Store) Run(ctx context.Context) {
 	}
 	done := make(chan struct{})
 	go func() {
+		defer panics.Recover(ctx)
 		defer close(done)
 		<-s.restored
 		s.keepSaving(ctx)

@@ -116,3 +116,27 @@ func TestHungDiskDelaysNoEffect(t *testing.T) {
 		start(t, c, withToken(dir)).wantInForce("suppression off", "broker 2")
 	})
 }
+
+func TestMemoryOutlastsAChangeOfSettings(t *testing.T) {
+	onCluster(t, "prod-id", func(t *testing.T, c *monitortest.Cluster) {
+		dir, _ := dirWith(t, testtool.ReadFile(t, fixture))
+		d := start(t, c, withToken(dir))
+		replace := func(o control.Options) {
+			d.stop()
+			o.Memory = d.Memory()
+			d = start(t, c, o)
+		}
+		replace(control.Options{})
+		d.wantInForce()
+		replace(withToken(""))
+		d.do("DELETE maintenance?broker=2", "")
+		replace(withToken(dir))
+		d.wantInForce("rack az-c", "suppression off")
+		elsewhere := t.TempDir()
+		replace(withToken(elsewhere))
+		d.stop()
+		for _, dir := range []string{dir, elsewhere} {
+			start(t, c, withToken(dir)).wantInForce("rack az-c", "suppression off")
+		}
+	})
+}

@@ -137,7 +137,14 @@ func (s DaemonStatus) printEvent(w io.Writer) {
 	e := s.Event
 	fmt.Fprintf(w, "\nEvent %s: %s, open for %s.\n", Text(e.ID), Text(strings.ReplaceAll(string(e.Kind), "_", " ")), Duration(s.At.Sub(e.Start)))
 	for _, b := range e.Brokers {
-		fmt.Fprintf(w, "  Broker %d: away for %s, catching up for %s.\n", b.ID, Duration(b.Away.Duration()), Duration(b.CatchingUp.Duration()))
+		var spans []string
+		if b.Silent >= 1 || !b.Left() {
+			spans = append(spans, "silent for "+Duration(b.Silent.Duration()))
+		}
+		if b.Left() {
+			spans = append(spans, "away for "+Duration(b.Away.Duration()), "catching up for "+Duration(b.CatchingUp.Duration()))
+		}
+		fmt.Fprintf(w, "  Broker %d: %s.\n", b.ID, strings.Join(spans, ", "))
 	}
 	if e.Felt != (detector.Felt{}) {
 		f := feltRow("", e.Felt)

@@ -40,9 +40,9 @@ func TestDaemonStatusClaimsNoMoreThanIsKnown(t *testing.T) {
 		"event": {func(a *detector.Assessment) {
 			a.Event = &detector.Event{
 				ID: "20010314T031000Z", Kind: detector.EventRollingRestart, Start: at.Add(-5 * time.Minute),
-				Brokers: []detector.EventBroker{{ID: 2, Away: 90, CatchingUp: 4}}, Timeline: make([]detector.Entry, 30),
+				Brokers: []detector.EventBroker{{ID: 2, Restarts: 1, Away: 90, CatchingUp: 4}, {ID: 1, Silent: 65}}, Timeline: make([]detector.Entry, 30),
 			}
-		}, "rolling restart, open for 5m.\n  Broker 2: away for 1m30s, catching up for 4s.\n  The last 8 of 30 entries", "one look"},
+		}, "rolling restart, open for 5m.\n  Broker 2: away for 1m30s, catching up for 4s.\n  Broker 1: silent for 1m5s.\n  The last 8 of 30 entries", "one look"},
 	} {
 		a := &detector.Assessment{
 			At: at, Since: at.Add(-time.Minute), Verdict: detector.Healthy, Summary: "All is well.",
