@@ -82,10 +82,19 @@ func growStack() {
 // start runs w. Its result is dropped if parent has ended by then.
 func (js *jobs) start(parent context.Context, timeout time.Duration, w work) *job {
 	ctx, cancel := context.WithTimeout(parent, timeout)
-	j := &job{started: time.Now(), parent: parent, cancel: cancel}
+	return js.launch(ctx, &job{parent: parent, cancel: cancel}, w)
+}
+
+// startShared is start in a context that other jobs share, which is cheaper. Nothing but that stops it.
+func (js *jobs) startShared(ctx, parent context.Context, w work) *job {
+	return js.launch(ctx, &job{parent: parent, cancel: func() {}}, w)
+}
+
+func (js *jobs) launch(ctx context.Context, j *job, w work) *job {
+	j.started = time.Now()
 	js.spawn(&js.running, func() {
 		j.apply = w(ctx)
-		cancel()
+		j.cancel()
 		select {
 		case js.finished <- j:
 		case <-js.closed:

@@ -87,10 +87,16 @@ func (p *probing) answering() bool { return p.reachable() && !p.waiting() }
 // probe sends this round's probes, and reports whether there were any to send.
 func (c *Collector) probe(ctx context.Context, p patience) bool {
 	var sent batch
+	shared, cancel := context.WithTimeout(c.life, probeTimeout)
+	defer func() {
+		if sent.done() { // otherwise the timeout ends it
+			cancel()
+		}
+	}()
 	for _, e := range c.endpoints {
 		restsAfterFailure := e.last != nil && e.last.err != nil && !due(e.last.sent, roundInterval)
 		if e.probedRound != c.rounds && !e.probe.out() && !restsAfterFailure {
-			c.sendProbe(e)
+			c.sendProbe(shared, e)
 			sent = append(sent, e.probe)
 		}
 	}
@@ -109,12 +115,12 @@ func (c *Collector) anyReachable() bool {
 	return false
 }
 
-func (c *Collector) sendProbe(e *endpoint) {
+func (c *Collector) sendProbe(ctx context.Context, e *endpoint) {
 	c.renew(e)
 	reintroduce := c.wantsIntro(e)
 	result := &probeResult{sent: time.Now()}
 	e.probedRound = c.rounds
-	e.probe = c.jobs.start(e.life, probeTimeout, func(ctx context.Context) func() {
+	e.probe = c.jobs.startShared(ctx, e.life, func(ctx context.Context) func() {
 		result.err = e.probeSlot.use(ctx, func(conn *connection) error { return result.take(ctx, conn, reintroduce) })
 		return func() { c.noteProbe(e, result) }
 	})
