@@ -29,8 +29,9 @@ const (
 )
 
 var (
-	window = flag.Duration("window", 30*time.Second, "how long each measurement lasts")
-	peers  []string
+	window    = flag.Duration("window", 30*time.Second, "how long each measurement lasts")
+	keepState = flag.Bool("state", false, "give rollcall a state directory")
+	peers     []string
 )
 
 func TestMain(m *testing.M) {
@@ -122,17 +123,18 @@ func (r *results) measure(t *testing.T, l load, s *subject, state string, span t
 // measurePeers runs one of each peer for every cluster, and returns kminion's cost if it is among them.
 func (r *results) measurePeers(t *testing.T, l load) (kminion cost, measured bool) {
 	for _, binary := range peers {
-		s := startEach(t, binary, l.servers)
-		s.scrapeFor(t, interval, interval)
-		c := r.measure(t, l, s, "healthy", *window)
-		switch filepath.Base(binary) {
-		case "kminion":
-			s.shows(t, "kminion_exporter_up", 1, len(l.servers))
-			kminion, measured = c, true
-		case "kafka_exporter":
-			s.shows(t, "kafka_brokers", l.brokers, len(l.servers))
-		}
-		s.stop(t)
+		t.Run(filepath.Base(binary), func(t *testing.T) {
+			s := startEach(t, binary, l.servers)
+			s.scrapeFor(t, interval, interval)
+			c := r.measure(t, l, s, "healthy", *window)
+			switch s.name {
+			case "kminion":
+				s.shows(t, "kminion_exporter_up", 1, len(l.servers))
+				kminion, measured = c, true
+			case "kafka_exporter":
+				s.shows(t, "kafka_brokers", l.brokers, len(l.servers))
+			}
+		})
 	}
 	return kminion, measured
 }

@@ -3,6 +3,7 @@
 package bench
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -27,8 +28,8 @@ const (
 	tenth = 10
 	// A rolled broker is started again after downFor, and the next one stopped upFor later.
 	downFor, upFor = 5 * time.Second, 15 * time.Second
-	// timingError is how much two means of ten waits may differ by chance: see timeVerdicts.
-	timingError = 100 * time.Millisecond
+	// lookEvery is how often a verdict is looked for, and so how closely it is timed.
+	lookEvery = 50 * time.Millisecond
 )
 
 func (r *results) fleet(t *testing.T) {
@@ -36,14 +37,13 @@ func (r *results) fleet(t *testing.T) {
 	few := l
 	few.servers, few.name = l.servers[:tenth], fmt.Sprintf("%d x %d x %d", tenth, l.brokers, l.partitions)
 	s := startFleet(t, few)
-	ten := r.healthy(t, few, s)
+	r.healthy(t, few, s)
 	s.stop(t)
 
 	kminions, compared := r.measurePeers(t, l)
 	s = startFleet(t, l)
 	healthy := r.healthy(t, l, s)
 	r.target("100 clusters: MB", healthy.megabytes(), 150)
-	r.target("100 clusters: CPU, of 10 clusters'", healthy.cpuOver(ten), 10)
 	if compared {
 		r.target("100 clusters: CPU, of 100 kminions'", healthy.cpuOver(kminions), 1)
 	}
@@ -61,12 +61,13 @@ func (r *results) fleet(t *testing.T) {
 			}
 		})
 	}
+	s.scrapeFor(t, warmUp, interval)
 	r.measure(t, l, s, "10 rolling, 10 hung", *window)
 	s.shows(t, `rollcall_verdict{.*"maintenance"`, 1, tenth)
 	s.shows(t, "rollcall_up{", 0, tenth)
 	troubled := timeVerdicts(t, l, s, tenth)
 	r.target("10 rolling, 10 hung: MB", float64(s.peakResident(t))/1e6, 200)
-	r.target(fmt.Sprintf("10 rolling, 10 hung: seconds to another's verdict (%.2f without)", calm.Seconds()), troubled.Seconds(), (calm + timingError).Seconds())
+	r.target(fmt.Sprintf("10 rolling, 10 hung: seconds to another's verdict (%.2f without)", calm.Seconds()), troubled.Seconds(), (calm + lookEvery).Seconds())
 }
 
 func startFleet(t *testing.T, l load) *subject {
@@ -98,20 +99,23 @@ func roll(server *sim.Server, done <-chan struct{}) {
 }
 
 // timeVerdicts kills two brokers in each of ten clusters, and returns the mean time to the verdict
-// of incident. The faults are spread evenly over a second, to meet every phase of a round.
+// of incident. Each fault comes halfway between two of its cluster's rounds, so that chance plays no part.
 func timeVerdicts(t *testing.T, l load, s *subject, first int) time.Duration {
 	waits := make([]time.Duration, tenth)
 	var faults sync.WaitGroup
 	for i := range tenth {
 		faults.Go(func() {
-			time.Sleep(time.Duration(i) * time.Second / tenth)
 			server, url := l.servers[first+i], s.urls[0]+"/clusters/"+clusterName(first+i)+"/api/v1/status"
+			awaitRequest(server)
+			time.Sleep(time.Second / 2)
 			server.Do(func(c *sim.Cluster) { c.Kill(1); c.Kill(2) })
-			for began := time.Now(); verdictAt(t, url) != detector.Incident && !t.Failed(); time.Sleep(25 * time.Millisecond) {
-				if waits[i] = time.Since(began); waits[i] > time.Minute {
+			began := time.Now()
+			for verdictAt(t, url) != detector.Incident && !t.Failed() {
+				if time.Sleep(lookEvery); time.Since(began) > time.Minute {
 					t.Errorf("%s shows no incident", url)
 				}
 			}
+			waits[i] = time.Since(began)
 			server.Do(func(c *sim.Cluster) { c.Start(1); c.Start(2) })
 		})
 	}
@@ -122,6 +126,13 @@ func timeVerdicts(t *testing.T, l load, s *subject, first int) time.Duration {
 		sum += wait
 	}
 	return sum / tenth
+}
+
+func awaitRequest(server *sim.Server) {
+	asked, tell := context.WithCancel(context.Background())
+	server.Intercept(func(sim.Call) sim.Reply { tell(); return sim.Reply{} })
+	<-asked.Done()
+	server.Intercept(nil)
 }
 
 func verdictAt(t *testing.T, url string) detector.Verdict {

@@ -72,6 +72,9 @@ func startEach(t *testing.T, binary string, servers []*sim.Server) *subject {
 
 func (s *subject) start(t *testing.T, cmd *exec.Cmd, listen string) {
 	t.Helper()
+	if *keepState {
+		cmd.Env = append(cmd.Env, "ROLLCALL_STATE_DIR="+t.TempDir())
+	}
 	process := testtool.NewProcess(t, s.name, 20)
 	process.Start(t, cmd)
 	s.processes, s.urls = append(s.processes, process), append(s.urls, "http://"+listen)
