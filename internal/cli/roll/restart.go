@@ -150,7 +150,9 @@ func (w *restart) note(round gate.Round) {
 	if w.droppedAt.IsZero() && (droppedWhileSilent || w.dropped(round.Assessment)) {
 		w.droppedAt, w.lastOut = time.Now(), time.Now()
 	}
-	w.step.Crashed = w.step.Crashed || b.Departure == detector.Crash || droppedWhileSilent && b.Departure == ""
+	if w.hasGone() && (b.Departure == detector.Crash || droppedWhileSilent && b.Departure == "") {
+		w.step.Crashed = true
+	}
 	if w.answered.IsZero() && w.hasGone() && w.serves(round) {
 		w.answered, w.clock = time.Now(), &w.step.CatchUp
 	}
@@ -179,7 +181,7 @@ func (w *restart) askConnection(round gate.Round) {
 	case !w.inSync(round):
 		w.lastOut = time.Now()
 	case w.held.answeredSince(w.lastOut): // in its place again, and the same process
-		w.before, w.droppedAt, w.step.Crashed = round.Assessment, time.Time{}, false
+		w.before, w.droppedAt = round.Assessment, time.Time{}
 	case time.Since(w.lastOut) > retransmitLimit:
 		w.held.close() // a machine that was replaced sends no reset
 	}

@@ -201,6 +201,9 @@ func TestWhatIsNoRestart(t *testing.T) {
 			play(t, nil, func(r *rig) {
 				o := r.roll(roll.Options{Wait: 70 * time.Second}, func(_ context.Context, id int32) error { tc.instead(r, id); return nil })
 				o.want(stopped, ids(1), tc.says, "Stopped after 0 of 3 brokers.")
+				if strings.Contains(o.text, "controlled shutdown") {
+					t.Errorf("it tells of a crash:\n%s", o.text)
+				}
 				if name == "nothing" && (o.took < time.Minute || o.took > 70*time.Second) {
 					t.Errorf("it took %v", o.took)
 				}
