@@ -14,7 +14,9 @@ import (
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
+	"rollcall/detector"
 	"rollcall/internal/testkit/testtool"
+	"rollcall/internal/web/page"
 )
 
 const patience = 2 * time.Minute
@@ -96,21 +98,93 @@ func TestInChromium(t *testing.T) {
 		"it follows the daemon, and says when it has lost it": followsTheDaemon,
 		"hostile names stay text, and fit a phone":            keepsNamesAsText,
 		"it is legible in light and in dark":                  isLegible,
+		"focus stays, and a new verdict is read out":          keepsFocus,
 	} {
 		t.Run(name, func(t *testing.T) { test(browser{t, tab}) })
+	}
+	for name, story := range stories {
+		t.Run(name, func(t *testing.T) {
+			for _, saved := range tell(t, story) {
+				browser{t, tab}.read(saved)
+			}
+		})
+	}
+}
+
+// read checks a saved page's words, and its layout at each width.
+func (b browser) read(saved savedPage) {
+	mux := http.NewServeMux()
+	mux.Handle("/assets/page.css", page.Assets()) // and no script, which would find the daemon gone
+	mux.HandleFunc("/{$}", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, saved.html) })
+	server := httptest.NewServer(mux)
+	defer server.Close()
+	b.do(chromedp.Navigate(server.URL))
+	for _, width := range []int64{360, 768, 1200} {
+		b.do(chromedp.EmulateViewport(width, 740))
+		if cut := evaluate[string](b, cutText); cut != "" {
+			b.Errorf("at %d pixels, this is cut: %s", width, cut)
+		}
+	}
+	for _, c := range saved.checks {
+		visible := evaluate[string](b, fmt.Sprintf(`((e) => e?.checkVisibility() ? e.innerText ?? e.textContent : "")(document.querySelector(%q))`, c.selector))
+		for _, text := range c.texts {
+			if visible == "" || strings.Contains(visible, text) != c.wanted {
+				b.Errorf("%s: %q should be there: %t. It says:\n%s", c.selector, text, c.wanted, visible)
+			}
+		}
+	}
+}
+
+// cutText lists the chart's labels that overrun their stretch, and whatever overruns its card or the window.
+const cutText = `(() => {
+	const right = (e) => e.getBoundingClientRect().right;
+	const labels = [...document.querySelectorAll(".lane text")].filter((e) => right(e) > right(e.parentElement.querySelector("rect")));
+	const boxes = [...document.querySelectorAll("html, section, #answers > div, .axis")].filter((e) => e.scrollWidth > e.clientWidth);
+	return [...labels.map((e) => e.textContent), ...boxes.map((e) => e.id || e.className || e.nodeName)].join();
+})()`
+
+func keepsFocus(b browser) {
+	s := restarting("orders", "az-a")
+	b.do(chromedp.EmulateViewport(1200, 740), chromedp.Navigate(serve(b.T, s, new(atomic.Bool))))
+	const focused = `document.activeElement === window.link ? document.activeElement.closest("tr").id : "lost"`
+	b.do(chromedp.Focus("#broker-1 a"), chromedp.KeyEvent("\t"))
+	evaluate[int](b, `window.link = document.activeElement, window.region = document.querySelector("[role=status]"), 0`)
+
+	for _, step := range []struct {
+		change       func(detector.BrokerID)
+		shown, heard string
+	}{
+		{s.Stop, "Harmed topics", "Incident. Someone should wake up."},
+		{func(id detector.BrokerID) { s.Start(2); s.Start(id); s.watch(120) }, "Nothing to do.", "Healthy. Nothing to do."},
+	} {
+		step.change(3)
+		s.watch(15)
+		b.awaitText(step.shown)
+		testtool.Await(b, patience, step.heard, func() error {
+			if heard := evaluate[string](b, `region.isConnected ? region.textContent : "nothing"`); heard != step.heard {
+				return fmt.Errorf("a screen reader hears %q", heard)
+			}
+			return nil
+		})
+		if row := evaluate[string](b, focused); row != "broker-2" {
+			b.Errorf("with %q shown, focus is %s", step.shown, row)
+		}
 	}
 }
 
 func followsTheDaemon(b browser) {
 	s, down := restarting("orders", "az-a"), new(atomic.Bool)
 	url := serve(b.T, s, down)
-	b.do(chromedp.Navigate(url))
-	evaluate[int](b, "window.loads = 1")
+	b.do(chromedp.EmulateViewport(360, 740), chromedp.Navigate(url))
+	evaluate[int](b, "scrollTo(0, document.body.scrollHeight), window.loads = 1")
 	b.awaitText("Broker 2 (az-a) is restarting")
 
 	down.Store(true)
 	if visible := b.awaitText("This page has lost rollcall"); strings.Contains(visible, "Nobody needs to wake up") || strings.Contains(visible, "May be held") {
 		b.Errorf("without contact the page still reassures:\n%s", visible)
+	}
+	if top := evaluate[string](b, `scrollY > 0 ? document.elementFromPoint(180, 40).closest("section")?.id ?? "" : "not scrolled"`); top != "lost" {
+		b.Errorf("the top of a scrolled phone shows %q", top)
 	}
 
 	s.Stop(3)
