@@ -17,7 +17,7 @@ import (
 // event was recorded in, because its sentences name times in that zone.
 func Markdown(cluster string, e *detector.Event) string {
 	d, s := document{zone: e.Start.Location()}, Summarize(e, time.Now())
-	fmt.Fprintf(&d, "# Kafka %s on %s, %s\n", text(strings.ReplaceAll(string(e.Kind), "_", " ")), text(cluster), d.moment(s.Onset))
+	fmt.Fprintf(&d, "# Kafka %s on %s, %s\n", text(s.Title()), text(cluster), d.moment(s.Onset))
 	d.summary(cluster, s)
 	d.felt(report.FeltIn(e))
 	d.harm(s)
@@ -37,7 +37,7 @@ func (d *document) summary(cluster string, s *Summary) {
 	d.item("Cluster", code(cluster))
 	d.item("Cluster id", code(s.ClusterID))
 	d.item("MSK operation", text(s.Operation))
-	d.item("What happened", s.Cause())
+	d.item("Cause", s.Cause())
 	if s.Preceded() {
 		d.item("Earlier activity", fmt.Sprintf("from %s, %s before", d.moment(s.Start), span(s.Onset.Sub(s.Start))))
 	}
@@ -86,8 +86,8 @@ func (d *document) harm(e *Summary) {
 	case n > 0:
 		fmt.Fprintf(d, "\nTopics harmed: %s.\n", list(e.HarmedTopics))
 	}
-	if e.Blind > 0 {
-		fmt.Fprintf(d, "\nrollcall could not see the cluster for %s. Harm in that time is not counted here.\n", span(e.Blind))
+	if unseen := e.Unseen(); unseen != "" {
+		d.WriteString("\n" + unseen + "\n")
 	}
 }
 
@@ -100,7 +100,7 @@ func (d *document) brokers(s *Summary) {
 	d.table("Broker", "Rack", "Times down", "Of those, crashes", "Away", "Catching up", "Silent")
 	for _, b := range s.Parts {
 		d.row(strconv.Itoa(int(b.ID)), text(b.Rack), strconv.Itoa(b.Restarts), strconv.Itoa(b.Crashes),
-			span(b.Away.Duration()), span(b.CatchingUp.Duration()), span(b.Silent))
+			span(b.Away.Duration()), span(b.CatchingUp.Duration()), span(b.Silent.Duration()))
 	}
 }
 

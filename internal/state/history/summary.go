@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"rollcall/detector"
+	"rollcall/internal/alert"
 )
 
 // A Summary is what the page and the report both conclude from an event.
@@ -14,86 +16,122 @@ type Summary struct {
 	*detector.Event
 	// Onset is when the trouble that names the event began. It is after Start where sound restarts came first.
 	Onset time.Time
-	// Reason is the gravest that held, if any did.
+	// Reason is the gravest that held, if any did. A brief blindness does not outrank what else happened.
 	Reason detector.Reason
-	// Verdict is Worst, or Unknown where blindness was graver.
+	// Verdict is Worst, or Unknown where Reason is blindness.
 	Verdict detector.Verdict
-	// Parts holds the brokers that left, and those that only fell silent or behind, in order of id.
-	Parts []Part
+	// Parts holds the brokers that left, fell silent or fell behind, in order of id.
+	Parts []detector.EventBroker
 	// Blind is how long the verdict was Unknown.
 	Blind time.Duration
 	// Entries is the timeline in order of time.
 	Entries []detector.Entry
 }
 
-// A Part is one broker's share in an event.
-type Part struct {
-	detector.EventBroker
-	// Silent is how long it was listed and did not answer.
-	Silent time.Duration
-}
-
 // Summarize counts what is still going on in an open event until now.
 func Summarize(e *detector.Event, now time.Time) *Summary {
-	s := &Summary{Event: e, Reason: e.Lead, Verdict: e.Worst, Entries: slices.Clone(e.Timeline)}
+	s := &Summary{Event: e, Verdict: e.Worst, Entries: slices.Clone(e.Timeline)}
 	slices.SortStableFunc(s.Entries, func(a, b detector.Entry) int { return a.At.Compare(b.At) })
-	for _, reason := range detector.Reasons() { // an event stored by an earlier version has no Lead
-		if s.Reason == "" && slices.Contains(e.Reasons, reason) {
-			s.Reason = reason
-		}
-	}
-	if s.Reason.Verdict() == detector.Unknown {
-		s.Verdict = detector.Unknown
-	}
-	s.follow(cmp.Or(e.End, now))
+	periods := s.periods(cmp.Or(e.End, now))
+	s.addUp(periods)
+	s.lead()
+	s.Onset = s.onset(periods)
 	return s
 }
 
-// follow walks the timeline once, adding up silence and blindness and finding the onset.
-func (s *Summary) follow(end time.Time) {
-	parts := map[detector.BrokerID]*Part{}
-	for _, b := range s.Brokers {
-		parts[b.ID] = &Part{EventBroker: b}
-	}
-	var troubleSince time.Time
-	verdict, silent := detector.Healthy, map[detector.BrokerID]bool{}
+// A period is the time from one step of the timeline to the next.
+type period struct {
+	from    time.Time
+	length  time.Duration
+	verdict detector.Verdict
+	silent  []detector.BrokerID
+}
+
+func (p period) calm() bool { return len(p.silent) == 0 && harmless(p.verdict) }
+
+func harmless(v detector.Verdict) bool { return v == detector.Healthy || v == detector.Maintenance }
+
+func (s *Summary) periods(end time.Time) (periods []period) {
+	p := period{verdict: detector.Healthy}
 	for i, entry := range s.Entries {
-		verdict = cmp.Or(entry.Verdict, verdict)
-		if id := entry.Broker; id != nil && entry.State != "" {
-			parts[*id] = cmp.Or(parts[*id], &Part{EventBroker: detector.EventBroker{ID: *id}})
-			if silent[*id] = true; entry.State != detector.StateSilent {
-				delete(silent, *id)
+		p.from, p.verdict = entry.At, cmp.Or(entry.Verdict, p.verdict)
+		if entry.Broker != nil && entry.State != "" {
+			p.silent = slices.DeleteFunc(slices.Clone(p.silent), func(id detector.BrokerID) bool { return id == *entry.Broker })
+			if entry.State == detector.StateSilent {
+				p.silent = append(p.silent, *entry.Broker)
 			}
 		}
-		until := end
-		if i+1 < len(s.Entries) {
-			if until = s.Entries[i+1].At; until.Equal(entry.At) {
-				continue // a step's entries count together
-			}
+		last, until := i+1 == len(s.Entries), end
+		if !last {
+			until = s.Entries[i+1].At
 		}
-		length := max(until.Sub(entry.At), 0)
-		for id := range silent {
-			parts[id].Silent += length
-		}
-		if verdict == detector.Unknown {
-			s.Blind += length
-		}
-		if len(silent) == 0 && (verdict == detector.Healthy || verdict == detector.Maintenance) {
-			troubleSince = time.Time{}
-			continue
-		}
-		troubleSince = cmp.Or(troubleSince, entry.At)
-		if s.Onset.IsZero() && verdict == s.Verdict && verdict != detector.Healthy && verdict != detector.Maintenance {
-			s.Onset = troubleSince
+		if p.length = max(until.Sub(p.from), 0); last || p.length > 0 {
+			periods = append(periods, p)
 		}
 	}
-	// The middle of a long timeline is dropped, and may have held the incident's start.
-	if s.Onset.IsZero() || !s.IncidentStart.IsZero() && s.IncidentStart.Before(s.Onset) {
-		s.Onset = cmp.Or(s.IncidentStart, s.Start)
+	return periods
+}
+
+// addUp takes a broker's silence from the timeline where the event has no figure, as one of an earlier release has not.
+func (s *Summary) addUp(periods []period) {
+	silent := map[detector.BrokerID]detector.Seconds{}
+	for _, p := range periods {
+		if p.verdict == detector.Unknown {
+			s.Blind += p.length
+		}
+		for _, id := range p.silent {
+			silent[id] += detector.Seconds(p.length.Seconds())
+		}
+	}
+	parts := map[detector.BrokerID]detector.EventBroker{}
+	for _, entry := range s.Entries {
+		if entry.Broker != nil {
+			parts[*entry.Broker] = detector.EventBroker{ID: *entry.Broker}
+		}
+	}
+	for _, part := range s.Brokers {
+		parts[part.ID] = part
 	}
 	for _, id := range slices.Sorted(maps.Keys(parts)) {
-		s.Parts = append(s.Parts, *parts[id])
+		part := parts[id]
+		part.Silent = cmp.Or(part.Silent, silent[id])
+		s.Parts = append(s.Parts, part)
 	}
+}
+
+// lead lets blindness name an event if it lasted long enough to page, or nothing else does.
+func (s *Summary) lead() {
+	mayBeBlindness := s.Blind >= alert.BlindBudget || s.Kind == detector.EventDegradation
+	for _, reason := range detector.Reasons() {
+		if slices.Contains(s.Reasons, reason) && (mayBeBlindness || reason.Verdict() != detector.Unknown) {
+			if s.Reason = reason; reason.Verdict() == detector.Unknown {
+				s.Verdict = detector.Unknown
+			}
+			return
+		}
+	}
+}
+
+// onset is the start of the unbroken trouble in which the event first came to its worst.
+func (s *Summary) onset(periods []period) time.Time {
+	worst := slices.IndexFunc(periods, func(p period) bool { return p.verdict == s.Verdict })
+	// The middle of a long timeline is dropped, and may have held the incident's start.
+	if worst < 0 || harmless(s.Verdict) || !s.IncidentStart.IsZero() && s.IncidentStart.Before(periods[worst].from) {
+		return cmp.Or(s.IncidentStart, s.Start)
+	}
+	first := worst
+	for first > 0 && !periods[first-1].calm() {
+		first--
+	}
+	return periods[first].from
+}
+
+// Title is the kind of event, in words.
+func (s *Summary) Title() string {
+	if s.Verdict == detector.Unknown {
+		return "blind spell"
+	}
+	return strings.ReplaceAll(string(s.Kind), "_", " ")
 }
 
 // Preceded reports whether the event was open for a while before its onset.
@@ -104,23 +142,41 @@ func (s *Summary) Cause() string {
 	if summary := s.Reason.Summary(); summary != "" {
 		return summary
 	}
-	switch s.Reason.Verdict() {
-	case detector.Maintenance:
+	for _, cause := range alert.Blindness() {
+		if cause.Value == string(s.Reason) {
+			return cause.Summary
+		}
+	}
+	switch {
+	case s.Reason == detector.NoData:
+		return "no broker gives usable metadata, so the cluster may be down altogether"
+	case s.Reason.Verdict() == detector.Maintenance && s.Kind == detector.EventRollingRestart:
+		return "brokers stopped in good order"
+	case s.Reason.Verdict() == detector.Maintenance:
 		return "a broker stopped in good order"
-	case detector.Unknown:
-		return "rollcall could not see the cluster, or all of it"
-	case detector.Healthy, detector.Degraded, detector.Incident:
-	}
-	if s.Reason == "" && s.Silence() > 0 {
+	case s.Silence() > 0:
 		return "a broker did not answer"
+	default:
+		return ""
 	}
-	return ""
+}
+
+// Unseen says what the figures of harm leave out, if anything.
+func (s *Summary) Unseen() string {
+	if !slices.ContainsFunc(s.Reasons, func(r detector.Reason) bool { return r.Verdict() == detector.Unknown }) {
+		return ""
+	}
+	length := "part of the time" // an incident's verdict stays while blind, so its timeline does not say how long
+	if s.Blind >= time.Second && s.Worst != detector.Incident {
+		length = span(s.Blind)
+	}
+	return "rollcall could not see the cluster for " + length + ". Harm in that time is not counted here."
 }
 
 // Silence is the longest time for which any one broker did not answer.
 func (s *Summary) Silence() (longest time.Duration) {
 	for _, part := range s.Parts {
-		longest = max(longest, part.Silent)
+		longest = max(longest, part.Silent.Duration())
 	}
 	return longest
 }

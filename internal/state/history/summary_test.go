@@ -38,8 +38,12 @@ func TestTroubleIsDatedFromItsOnset(t *testing.T) {
 			worst: detector.Maintenance, reason: detector.NoData, onset: 800, silent: 200 * time.Second, blind: 187 * time.Second,
 			then: []detector.Entry{verdictAt(813, detector.Unknown), stateAt(800, detector.StateSilent)},
 		},
+		"a moment's blindness in a roll": {
+			worst: detector.Maintenance, reason: detector.BrokerRestarting, blind: 5 * time.Second,
+			then: []detector.Entry{verdictAt(100, detector.Unknown), verdictAt(105, detector.Healthy)},
+		},
 	} {
-		e := &detector.Event{Start: at(0), Worst: c.worst, Reasons: []detector.Reason{detector.CatchingUp, c.reason}, Timeline: append(roll[:4:4], c.then...)}
+		e := &detector.Event{Start: at(0), Kind: detector.EventRollingRestart, Worst: c.worst, Reasons: []detector.Reason{detector.CatchingUp, detector.NoData, c.reason}, Timeline: append(roll[:4:4], c.then...)}
 		s := Summarize(e, at(1000))
 		if !s.Onset.Equal(at(c.onset)) || s.Reason != c.reason || s.Verdict != c.reason.Verdict() || s.Silence() != c.silent || s.Blind != c.blind {
 			t.Errorf("%s: %s (%s) from %s, silent for %s, blind for %s", name, s.Reason, s.Verdict, s.Onset, s.Silence(), s.Blind)
@@ -49,7 +53,7 @@ func TestTroubleIsDatedFromItsOnset(t *testing.T) {
 
 func TestEveryReasonThatCanLeadHasWords(t *testing.T) {
 	for _, reason := range detector.Reasons() {
-		if s := Summarize(&detector.Event{Lead: reason}, at(0)); s.Cause() == "" && reason != detector.Recovering {
+		if s := Summarize(&detector.Event{Kind: detector.EventDegradation, Reasons: []detector.Reason{reason}}, at(0)); s.Cause() == "" && reason != detector.Recovering {
 			t.Errorf("%s has none", reason)
 		}
 	}

@@ -93,14 +93,14 @@ func brokersAnswer(a *detector.Assessment) answer {
 	}
 	if rolling(a.Event) {
 		brokers.Question = capital(cmp.Or(operation(a.Event.Operation), "roll"))
-		done := slices.DeleteFunc(slices.Clone(a.Event.Brokers), func(b detector.EventBroker) bool { return slices.Contains(out, b.ID) })
+		done := slices.DeleteFunc(a.Event.Departed(), func(b detector.EventBroker) bool { return slices.Contains(out, b.ID) })
 		parts = append(parts, fmt.Sprintf("%d of %d restarted", len(done), len(a.Brokers)))
 	}
 	return brokers.is(parts[0], strings.Join(parts[1:], ", "), "")
 }
 
 func rolling(e *detector.Event) bool {
-	return e != nil && len(e.Brokers) > 0 &&
+	return e != nil && len(e.Departed()) > 0 &&
 		(e.Operation != "" || slices.Contains([]detector.EventKind{detector.EventRestart, detector.EventRollingRestart}, e.Kind))
 }
 

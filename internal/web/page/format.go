@@ -79,8 +79,10 @@ func harm(s *history.Summary) string {
 		return number(int64(s.PeakUnderMinISR)) + " under min ISR"
 	case s.Felt.WithoutWrites > 0:
 		return span(s.Felt.WithoutWrites.Duration()) + " without writes"
-	case s.Blind > 0:
+	case s.Verdict == detector.Unknown:
 		return "not known: blind for " + span(s.Blind)
+	case s.Blind > 0:
+		return "none seen, but blind for " + span(s.Blind)
 	case s.Silence() >= time.Second:
 		return "a broker silent for " + span(s.Silence())
 	case s.Felt.WithoutReads > 0:
@@ -121,6 +123,7 @@ func blocks(b detector.Blocker) string {
 		detector.LagWithoutSpare: "a broker fell out of ISRs that had no replica to spare",
 		detector.WritesDelayed:   "one fault after another has held up writes",
 		detector.ClientsWaiting:  "clients have been kept waiting for too long",
+		detector.SwitchedOff:     "an operator has switched it off",
 	}[b], words(string(b)))
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"rollcall/detector"
 	"rollcall/internal/alert"
+	"rollcall/internal/notify"
 	"rollcall/internal/state/history"
 	"rollcall/internal/testkit/observetest"
 	"rollcall/internal/web/page"
@@ -25,8 +26,9 @@ type scene struct {
 	// fill, if set, adds evidence to each observation.
 	fill func(*detector.Observation)
 
-	alerts *history.Alerts
-	wiring *watch.Status
+	alerts        *history.Alerts
+	wiring        *watch.Status
+	notifications *notify.Status
 
 	detector *detector.Detector
 	tracker  alert.Tracker
@@ -73,8 +75,9 @@ func (s *scene) watch(seconds int) {
 func (s *scene) handler() http.Handler {
 	return page.New(page.Source{
 		Cluster: s.name, Version: "test",
-		Alerts: func(*detector.Event) *history.Alerts { return s.alerts },
-		Wiring: func() *watch.Status { return s.wiring },
+		Alerts:        func(*detector.Event) *history.Alerts { return s.alerts },
+		Wiring:        func() *watch.Status { return s.wiring },
+		Notifications: func() *notify.Status { return s.notifications },
 		Assessment: func() *detector.Assessment {
 			s.mutex.Lock()
 			defer s.mutex.Unlock()
@@ -191,5 +194,14 @@ func TestControlAndDirectionCharactersAreSpeltOut(t *testing.T) {
 		if body := s.want(t, target, http.StatusOK, `a\x1b\u009b\u202e\u2066é`); strings.ContainsAny(body, "\x1b\u009b\u202e\u2066") {
 			t.Errorf("%s: %q", target, body)
 		}
+	}
+}
+
+func TestOnlyAnIdNamesABroker(t *testing.T) {
+	s := restarting("orders", "")
+	s.want(t, "/?broker=2", http.StatusOK, "Broker 2 is safe to restart")
+	s.want(t, "/?broker=9", http.StatusOK, "Cannot tell", "Broker 9 is not listed")
+	for _, id := range []string{"", "-1", "two", "4294967298"} {
+		s.want(t, "/?broker="+id, http.StatusNotFound, "No such broker")
 	}
 }

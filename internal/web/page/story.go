@@ -29,7 +29,7 @@ type story struct {
 
 // A lane is one broker's row of the chart.
 type lane struct {
-	history.Part
+	detector.EventBroker
 	Stretches []stretch
 }
 

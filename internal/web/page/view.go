@@ -8,6 +8,7 @@ import (
 
 	"rollcall/detector"
 	"rollcall/internal/alert"
+	"rollcall/internal/notify"
 	"rollcall/internal/report"
 	"rollcall/internal/state/history"
 	"rollcall/internal/wiring/watch"
@@ -36,6 +37,8 @@ type view struct {
 
 	// Wiring is nil unless it is checked.
 	Wiring *watch.Status
+	// Notifications is nil unless rollcall sends them itself.
+	Notifications *notify.Status
 
 	source Source
 	events []*detector.Event
@@ -44,7 +47,7 @@ type view struct {
 func newView(source Source, now time.Time) *view {
 	v := &view{
 		Name: source.Cluster, Version: source.Version, Fleet: source.Fleet, Now: now,
-		Wiring: source.Wiring(), source: source, events: source.Events(),
+		Wiring: source.Wiring(), Notifications: ask(source.Notifications), source: source, events: source.Events(),
 	}
 	v.warn()
 	for _, e := range v.events[:min(len(v.events), listedEvents)] {
@@ -64,7 +67,7 @@ func newView(source Source, now time.Time) *view {
 
 func (v *view) show(a *detector.Assessment) {
 	v.Present = a
-	alerts := ask(v.source.Raised)
+	alerts := v.source.Raised()
 	v.Headline = newHeadline(a, alerts.Pages(), len(v.Warnings) > 0)
 	v.Answers = []answer{writesAnswer(a), pagerAnswer(a, alerts, v.Now), brokersAnswer(a), suppressionAnswer(a, v.Wiring, v.Now)}
 	if a.Event != nil {
@@ -114,6 +117,11 @@ func (v *view) Reasons() []detector.Finding {
 	return slices.DeleteFunc(slices.Clone(v.Present.Reasons), func(f detector.Finding) bool {
 		return strings.HasPrefix(v.Headline.Sentence, f.Sentence)
 	})
+}
+
+// Blockers leaves out the one that is shown as a declaration.
+func (v *view) Blockers() []detector.Blocker {
+	return slices.DeleteFunc(slices.Clone(v.Present.Blockers), func(b detector.Blocker) bool { return b == detector.SwitchedOff })
 }
 
 // ClientTroubles does not count it against the canary that a broker which is not up leads nothing.

@@ -9,6 +9,16 @@ type warning struct {
 }
 
 func (v *view) warn() {
+	if n := v.Notifications; n != nil {
+		for _, r := range n.Receivers {
+			if trouble := r.Trouble(); trouble != "" {
+				v.Warnings = append(v.Warnings, warning{Subject: "Notifications", Detail: trouble})
+			}
+		}
+		if n.OutboxProblem != "" {
+			v.Warnings = append(v.Warnings, warning{Subject: "Notifications", Detail: n.OutboxProblem})
+		}
+	}
 	for _, p := range ask(v.source.StateProblems) {
 		v.Warnings = append(v.Warnings, warning{Subject: "State directory", Detail: p.Detail, Name: string(p.Kind)})
 	}
@@ -17,16 +27,6 @@ func (v *view) warn() {
 			Subject: "The MSK API cannot be read", Detail: problem,
 			Fix: "Verdicts go on without it, but rollcall cannot tell MSK's patching or healing from any other restart.",
 		})
-	}
-	if status := ask(v.source.Notifications); status != nil {
-		for _, r := range status.Receivers {
-			if trouble := r.Trouble(); trouble != "" {
-				v.Warnings = append(v.Warnings, warning{Subject: "Notifications", Detail: trouble, Name: string(r.Receiver), Fix: "rollcall notify --test tries each receiver."})
-			}
-		}
-		if status.OutboxProblem != "" {
-			v.Warnings = append(v.Warnings, warning{Subject: "Notification outbox", Detail: status.OutboxProblem})
-		}
 	}
 	if v.Wiring != nil {
 		for _, p := range v.Wiring.Problems {
