@@ -1,6 +1,7 @@
 package detector
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -39,7 +40,7 @@ func inForce(all []Declaration, at time.Time, known []*broker) []Declaration {
 		if !at.Before(d.End) {
 			continue
 		}
-		d.Brokers = withID(nil, d.Brokers...)
+		d.Brokers = slices.Compact(slices.Sorted(slices.Values(d.Brokers)))
 		for _, b := range known {
 			if d.Rack != "" && b.Rack == d.Rack {
 				d.Brokers = withID(d.Brokers, b.ID)
@@ -82,7 +83,10 @@ func (b *brokerView) restarting() bool {
 // rackDeclaredUntil is how long these brokers may be away together: all are of one declared rack, and none has crashed.
 func (t *tick) rackDeclaredUntil(v brokerViews) time.Time {
 	return t.declaredUntil(func(d Declaration) bool {
-		return d.Rack != "" && v.all(func(b *brokerView) bool { return d.covers(b) && b.departure() != Crash })
+		return d.Rack != "" && v.all(func(b *brokerView) bool {
+			// One that has never been listed has no known rack, and goes by the declaration's own list.
+			return d.covers(b) && cmp.Or(b.Rack, d.Rack) == d.Rack && b.departure() != Crash
+		})
 	})
 }
 

@@ -1,9 +1,11 @@
 package stories
 
 import (
+	"strings"
 	"testing"
 	"time"
 
+	"rollcall/detector"
 	"rollcall/internal/testkit/kafkatest"
 	. "rollcall/internal/testkit/rollcalltest"
 )
@@ -25,6 +27,9 @@ func OurNetworkDown(t *testing.T, s *Stage) {
 	}
 	d.Eventually(t, cut, 3*poll+prompt, blind())
 	time.Sleep(time.Until(cut.Add(budget + prompt)))
+	if a := status(t, d); !strings.HasPrefix(a.Summary, "No broker answers") || a.Event == nil || a.Event.Lead != detector.NoData {
+		t.Errorf("want it to say that no broker answers, and keep an event; got %q and %+v", a.Summary, a.Event)
+	}
 	for _, broker := range s.Brokers {
 		broker.ClientPath.Restore(t)
 	}
@@ -83,6 +88,7 @@ func OurPathCut(t *testing.T, s *Stage) {
 	prove(t, s.View(t).Whole(), "the cluster noticed")
 
 	d.Eventually(t, s.Broker(2).ClientPath.Restore(t), prompt, BrokerState(2, "up"))
+	wantEventFromSilence(t, d, 2, cut)
 	d.Always(t, cut, Verdict("healthy"), Not(Suppressing()), Metric("rollcall_crashes_total").Is(0))
 	s.writes.WantNoFailure(t, cut)
 }

@@ -2,6 +2,7 @@ package stories
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -52,6 +53,9 @@ func QuorumLost(t *testing.T, s *Stage) {
 	}
 	paged := wantPage(t, d, "no_controller", lost.Add(confirm), lost.Add(offsetStall+confirm+prompt))
 	prove(t, s.View(t).Whole(), "Metadata shows the loss")
+	if a := status(t, d); len(a.Cluster.Voters) != len(s.Controllers) || len(a.Event.Voters) != len(s.Controllers) || !strings.Contains(a.Summary, "check the controllers") {
+		t.Errorf("want the voters, and to be sent to them; got %v, %v and %q", a.Cluster.Voters, a.Event.Voters, a.Summary)
+	}
 	d.Never(t, lost, Suppressing())
 
 	s.StartAll(t)

@@ -19,6 +19,7 @@ func (s *Stage) crashAndHeal(t *testing.T, victim *kafkatest.Node) {
 
 	killed := victim.Kill(t)
 	seen := d.Between(t, killed, s.WaitUnlisted(t, victim.ID).Add(prompt), crashed(), names("broker_crashed", victim.ID))
+	wantEventFromSilence(t, d, victim.ID, killed)
 	s.WaitUntil(t, "it to leave every ISR", func(v kafkatest.View) bool { return v.Missing(victim.ID) == len(v.Partitions) })
 	s.writes.WantTrouble(t, killed)
 	s.Fill(t, orders, 1<<20)

@@ -92,6 +92,8 @@ func NeverReturns(t *testing.T, s *Stage) {
 
 	wantPage(t, d, "broker_overdue", signalled.Add(budget), closed.Add(budget+prompt))
 	wantPage(t, cold, "broker_overdue", coldStart.Add(budget), firstSight.Add(budget+prompt))
+	strict := s.serve(t, Settings{"ROLLCALL_SUPPRESS_LIMIT": "1s"})
+	strict.Eventually(t, time.Now(), noticed, Reason("departure_unseen"), Vetoing())
 
 	s.Broker(2).Start(t)
 	d.Eventually(t, s.WaitWhole(t), noticed, paging("recovering"))

@@ -5,6 +5,7 @@ package stories
 
 import (
 	"cmp"
+	"encoding/json"
 	"maps"
 	"path/filepath"
 	"reflect"
@@ -15,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"rollcall/detector"
 	"rollcall/internal/testkit/kafkatest"
 	. "rollcall/internal/testkit/rollcalltest"
 )
@@ -153,6 +155,31 @@ func (s *Stage) loadedController(t *testing.T) *kafkatest.Node {
 func (s *Stage) bystander(t *testing.T) *kafkatest.Node {
 	t.Helper()
 	return s.Broker(s.ActiveController(t).ID%len(s.Brokers) + 1)
+}
+
+// status is the daemon's latest assessment.
+func status(t *testing.T, d *Daemon) (a detector.Assessment) {
+	t.Helper()
+	_, body := d.Get(t, "/api/v1/status")
+	if err := json.Unmarshal([]byte(body), &a); err != nil {
+		t.Fatalf("%v in %s", err, body)
+	}
+	return a
+}
+
+// wantEventFromSilence wants the open event, and the broker's part in it, to begin when that broker ceased to answer.
+func wantEventFromSilence(t *testing.T, d *Daemon, broker int, silenced time.Time) {
+	t.Helper()
+	e, id := status(t, d).Event, detector.BrokerID(broker) //nolint:gosec // a small id
+	if e == nil || e.Start.Sub(silenced).Abs() > prompt ||
+		!slices.ContainsFunc(e.Brokers, func(part detector.EventBroker) bool { return part.ID == id && part.Silent > 0 }) {
+		t.Fatalf("want an event from broker %d's silence at %v; got %+v", broker, silenced, e)
+	}
+	if !slices.ContainsFunc(e.Timeline, func(entry detector.Entry) bool {
+		return entry.State == detector.StateSilent && *entry.Broker == id && entry.At.Equal(e.Start)
+	}) {
+		t.Errorf("the timeline does not begin with that silence: %+v", e.Timeline)
+	}
 }
 
 // prove fails a story whose fault did not happen as planned.
