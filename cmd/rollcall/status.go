@@ -5,12 +5,20 @@ import (
 	"errors"
 
 	"rollcall/detector"
+	"rollcall/internal/cli/control"
 	"rollcall/internal/report"
 )
 
 func status(ctx context.Context, in *invocation) error {
-	asJSON := in.flags.Bool("json", false, "Print JSON, as /api/v1/status does.")
-	look, err := in.look(ctx)
+	remote := in.remoteFlags()
+	in.listClusters = remote.clusters
+	if _, err := in.parse(0, 0); err != nil {
+		return err
+	}
+	if remote.named() {
+		return remote.read(ctx, func(c *control.Client) (control.Outcome, error) { return c.Status(ctx), nil })
+	}
+	look, err := in.openLook(ctx)
 	if err != nil {
 		return err
 	}
@@ -21,7 +29,7 @@ func status(ctx context.Context, in *invocation) error {
 	}
 
 	s := report.Status{KafkaCluster: string(look.config.ClusterName), Version: buildVersion(), Assessment: round.Assessment, Color: in.hasColor(in.stdout)}
-	switch err := in.answer(s, *asJSON); {
+	switch err := in.answer(s, remote.asJSON); {
 	case err != nil:
 		return err
 	case round.Blind != nil:

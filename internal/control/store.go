@@ -202,7 +202,7 @@ func (s *Store) noteDisk(err error) {
 // awaitSaved says why the changes so far would not survive a restart, if they would not.
 func (s *Store) awaitSaved(ctx context.Context) error {
 	if s.path == "" {
-		return errors.New("it has no ROLLCALL_STATE_DIR")
+		return errors.New("it is running without a state directory (ROLLCALL_STATE_DIR)")
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()

@@ -93,7 +93,7 @@ func TestAnswerSaysWhatWillNotSurvive(t *testing.T) {
 	onCluster(t, "", func(t *testing.T, c *monitortest.Cluster) {
 		dir := t.TempDir()
 		start(t, c, withToken(dir))
-		for cause, dir := range map[string]string{"no ROLLCALL_STATE_DIR": "", "not a directory": certtest.File(t, "") + "/state", "another rollcall": dir} {
+		for cause, dir := range map[string]string{"without a state directory": "", "not a directory": certtest.File(t, "") + "/state", "another rollcall": dir} {
 			d := start(t, c, withToken(dir))
 			d.wantUnsaved(d.do("POST maintenance", diskSwap), cause)
 			d.wantInForce("broker 2")
