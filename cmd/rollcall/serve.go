@@ -6,7 +6,6 @@ import (
 	"net"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -14,13 +13,10 @@ import (
 
 	"rollcall/internal/connect/access"
 	"rollcall/internal/daemon"
+	"rollcall/internal/tuning"
 	"rollcall/internal/web"
 	"rollcall/internal/wiring/watch"
 )
-
-// gcPercent trades little time for much memory: nearly all of the heap is a
-// few large arrays without pointers, which cost nothing to mark.
-const gcPercent = 40
 
 const retryInterval = 10 * time.Second
 
@@ -62,9 +58,7 @@ func serveOnce(ctx context.Context, in *invocation) error {
 	if err != nil {
 		return fmt.Errorf("ROLLCALL_LISTEN: takes a free address of this host: %w", err)
 	}
-	if in.environ["GOGC"] == "" && in.environ["GOMEMLIMIT"] == "" {
-		defer debug.SetGCPercent(debug.SetGCPercent(gcPercent))
-	}
+	tuning.Apply(ctx, in.environ, options.File != nil)
 
 	started := log.Info().Str("version", buildVersion())
 	if options.File == nil {
