@@ -167,7 +167,7 @@ func (c *Cluster) tickets() (tickets []alert.Alert) {
 
 func (c *Cluster) mskProblem() string {
 	for _, source := range c.options.Sources {
-		if watcher, ok := source.(*msk.Watcher); ok {
+		if watcher, ok := source.(interface{ Problem() string }); ok {
 			return watcher.Problem()
 		}
 	}

@@ -87,7 +87,7 @@ func New(o Options) *Monitor {
 	m.tracker, m.polls, m.pollFailures = o.Memory.tracker, o.Memory.polls, o.Memory.pollFailures
 	c := collector.New(collector.Config{Bootstrap: cfg.Brokers, PollInterval: cfg.PollInterval, Dialer: o.Dialer, Logger: o.Logger})
 	m.poller = &Poller{collector: c, sources: o.Sources, step: m.step}
-	m.latest.Store(&Snapshot{Round: gate.Round{Assessment: starting(cfg.Detector())}, Published: time.Now(), replaced: make(chan struct{})})
+	m.latest.Store(&Snapshot{Round: gate.Round{Assessment: starting(cfg.Detector())}, Polls: m.polls, PollFailures: m.pollFailures, Published: time.Now(), replaced: make(chan struct{})})
 	return m
 }
 

@@ -107,6 +107,18 @@ func (n *Notifier) addPublisher(p Publisher, log zerolog.Logger) {
 	n.schedules = append(n.schedules, &schedule{publisher: p, health: newHealth(p.Receiver(), log), wake: newSignal()})
 }
 
+// Inherit takes over what a stopped notifier had said, and had yet to deliver. Call it before Start.
+func (n *Notifier) Inherit(earlier *Notifier) {
+	for _, s := range n.senders {
+		for _, old := range earlier.senders {
+			if old.health.receiver == s.health.receiver {
+				saved, _ := old.snapshot()
+				s.restore(saved)
+			}
+		}
+	}
+}
+
 // Observe takes each round, and waits for no receiver.
 func (n *Notifier) Observe(a *detector.Assessment, alerts alert.Status) {
 	if n.outbox != nil {

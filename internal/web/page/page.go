@@ -7,6 +7,7 @@ package page
 
 import (
 	"bytes"
+	"context"
 	"embed"
 	"html/template"
 	"io"
@@ -33,8 +34,6 @@ var files embed.FS
 type Source struct {
 	Cluster string
 	Version string
-	// Fleet is a relative link to the page of all clusters, if there is one.
-	Fleet string
 	// Assessment returns the latest, or nil before the first.
 	Assessment func() *detector.Assessment
 	// Raised returns the alerts that this instance raises.
@@ -84,6 +83,21 @@ func New(source Source) http.Handler {
 	return Secured(mux)
 }
 
+// A Fleet is what the page shows of the daemon around its cluster. It changes with a reload, so it comes with each request.
+type Fleet struct {
+	// Link leads, by a relative path, to the page of all clusters.
+	Link string
+	// Refused says why the clusters file is not in force.
+	Refused string
+}
+
+type fleetKey struct{}
+
+// InFleet adds it to a request.
+func InFleet(r *http.Request, f Fleet) *http.Request {
+	return r.WithContext(context.WithValue(r.Context(), fleetKey{}, f))
+}
+
 // Secured sets the headers that every page has.
 func Secured(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -97,6 +111,12 @@ func Secured(next http.Handler) http.Handler {
 
 func (h *handler) servePage(w http.ResponseWriter, r *http.Request) {
 	v := newView(h.source, time.Now())
+	fleet, _ := r.Context().Value(fleetKey{}).(Fleet)
+	if v.Fleet = fleet.Link; fleet.Refused != "" {
+		v.Warnings = append(v.Warnings, warning{
+			Subject: "The clusters file is refused", Detail: fleet.Refused, Fix: "rollcall goes on with the file as it last accepted it, and would not start with this one.",
+		})
+	}
 	name, found := "status", true
 	switch query := r.URL.Query(); {
 	case query.Get("event") != "":

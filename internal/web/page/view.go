@@ -46,7 +46,7 @@ type view struct {
 
 func newView(source Source, now time.Time) *view {
 	v := &view{
-		Name: source.Cluster, Version: source.Version, Fleet: source.Fleet, Now: now,
+		Name: source.Cluster, Version: source.Version, Now: now,
 		Wiring: source.Wiring(), Notifications: ask(source.Notifications), source: source, events: source.Events(),
 	}
 	v.warn()
