@@ -111,6 +111,25 @@ func TestANewProcessResolvesATicketOnlyOnceItHasLooked(t *testing.T) {
 	})
 }
 
+func TestASuccessorInheritsWithoutADirectory(t *testing.T) {
+	story(t, func(t *testing.T, w *world) {
+		first := w.start()
+		first.see(unsure().with(alert.KafkaDegraded, crashed), time.Second)
+		w.setAll(fault{Dead: true})
+		first.see(incident(minISR).with(alert.KafkaDegraded, crashed), time.Second)
+		first.stop()
+
+		w.setAll(fault{})
+		second := w.build()
+		second.Inherit(first.Notifier)
+		second = w.run(second)
+		second.see(unsure(), 5*time.Second) // its tracker has yet to raise the ticket again
+		want(t, w.hooks(), "firing broker_crashed", "firing under_min_isr")
+		second.see(calm(), time.Second)
+		want(t, w.pagerDuty.States(), "under_min_isr resolved")
+	})
+}
+
 func TestChangedSettingsLoseNoPage(t *testing.T) {
 	for name, c := range map[string]struct {
 		before    func(*Options)

@@ -95,8 +95,9 @@ func (w *world) build(changes ...func(*Options)) instance {
 	return instance{Notifier: n, log: log}
 }
 
-func (w *world) start(changes ...func(*Options)) instance {
-	i := w.build(changes...)
+func (w *world) start(changes ...func(*Options)) instance { return w.run(w.build(changes...)) }
+
+func (w *world) run(i instance) instance {
 	i.stop = i.Start()
 	w.t.Cleanup(i.stop)
 	return i

@@ -250,7 +250,7 @@ func (s *sender) restore(saved account) {
 	}
 	s.queue = append(earlier, s.queue...)
 	for _, e := range saved.Open {
-		if p.repeatAtStart {
+		if e.seen = false; p.repeatAtStart {
 			e.Told = time.Time{}
 		}
 		if !slices.ContainsFunc(s.ledger.Open, e.same) {

@@ -75,8 +75,9 @@ func (r *Receiver) Set(t testing.TB, f Fault) {
 		testtool.Must(t, r.server.Close())
 		r.server = nil
 	case !f.Dead && r.server == nil:
-		listener, err := net.Listen("tcp", r.addr)
-		testtool.Must(t, err)
+		// A child that another test has forked holds a copy of any earlier listener until it execs.
+		var listener net.Listener
+		testtool.Await(t, time.Minute, "the port", func() (err error) { listener, err = net.Listen("tcp", r.addr); return err })
 		server := &http.Server{Handler: r}
 		r.server = server
 		go func() { _ = server.Serve(listener) }()
