@@ -2,6 +2,7 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -233,7 +234,8 @@ func (p *parser) clusters(entries []pair, defaults layer) ([]Cluster, error) {
 			return nil, err
 		}
 		if clusters[i], err = defaults.under(own).cluster(); err != nil {
-			return nil, faultAt(entry.key, "%w", err)
+			bad, _ := errors.AsType[settingError](err)
+			return nil, fmt.Errorf("line %d: %w", cmp.Or(bad.line, entry.key.Line), err)
 		}
 		name := strings.ToLower(clusters[i].Name())
 		if first, taken := lines[name]; taken {

@@ -94,7 +94,7 @@ func items(n *yaml.Node) (list []*yaml.Node) {
 
 // layer reads the settings of the defaults, or of one cluster.
 func (p *parser) layer(section pair, shared bool) (layer, error) {
-	l := layer{values: map[string]string{}}
+	l := layer{values: map[string]string{}, lines: map[string]int{}}
 	if isNull(section.value) {
 		return l, nil
 	}
@@ -118,6 +118,10 @@ func (p *parser) layer(section pair, shared bool) (layer, error) {
 		if err := p.set(&l, s, next.value); err != nil {
 			return l, next.fault("%s", inKeys(withoutValue(strings.TrimPrefix(err.Error(), s.Name+": "))))
 		}
+		if plain := strings.TrimSuffix(s.Name, "_FILE"); l.values[plain] != "" && l.values[plain+"_FILE"] != "" {
+			return l, next.fault("%s", inKeys(plain+" and "+plain+"_FILE are both set: keep one"))
+		}
+		l.lines[s.Name] = next.key.Line
 	}
 	return l, nil
 }

@@ -8,6 +8,10 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/rs/zerolog"
+
+	"rollcall/internal/notify"
 )
 
 // A layer is the settings of the environment, of a file's defaults or of one
@@ -16,6 +20,8 @@ type layer struct {
 	values map[string]string
 	// unlabelled names the labels of lower layers that it turns off.
 	unlabelled []string
+	// lines says where in the file each value is.
+	lines map[string]int
 }
 
 // identity is never inherited: a cluster that forgot its brokers would report on another's health.
@@ -36,28 +42,36 @@ func inherited(environ map[string]string) (l layer, warnings []string) {
 	return l, warnings
 }
 
-// A displacement keeps a login whole: where a layer has a setting of its own,
-// those of lower layers that belong to another login are dropped. Both
-// patterns are of variables without their prefix; own is matched with its value.
+// A displacement keeps a login whole: where a layer has a setting of its own, those of
+// lower layers that belong to another login are dropped. Both patterns are of NAME=value.
 type displacement struct{ own, dropped *regexp.Regexp }
 
 func displaces(own, dropped string) displacement {
-	return displacement{regexp.MustCompile("(?i)^" + prefix + "(" + own + ")"), regexp.MustCompile("^" + prefix + "(" + dropped + ")")}
+	return displacement{regexp.MustCompile("(?i)^" + prefix + "(" + own + ")"), regexp.MustCompile("(?i)^" + prefix + "(" + dropped + ")")}
 }
+
+const (
+	byPassword = `SASL_MECHANISM=(PLAIN|SCRAM)|SASL_PASSWORD\w*=.`
+	byOAuth    = `SASL_MECHANISM=OAUTH|OAUTH_\w+=.`
+	byKerberos = `SASL_MECHANISM=(GSSAPI|KERBEROS)|KERBEROS_\w+=.`
+	byIAM      = `SASL_MECHANISM=AWS`
+	anySASL    = `SASL_|OAUTH_|KERBEROS_`
+)
 
 var displacements = []displacement{
 	// Variables override a properties file, so inherited ones would replace its login.
-	displaces(`CLIENT_PROPERTIES=.`, `TLS|SASL_|OAUTH_|KERBEROS_`),
+	displaces(`CLIENT_PROPERTIES=.`, `TLS|`+anySASL),
 	displaces(`TLS=(f|n|off|dis|0)`, `TLS_`),
 	displaces(`TLS_CERT_FILE=`, `TLS_KEY_`),
-	displaces(`SASL_MECHANISM=$`, `SASL_|OAUTH_|KERBEROS_`),
-	displaces(`SASL_MECHANISM=(PLAIN|SCRAM)|SASL_(USERNAME|PASSWORD\w*)=.`, `OAUTH_|KERBEROS_`),
-	displaces(`SASL_MECHANISM=OAUTH|OAUTH_\w+=.`, `SASL_|KERBEROS_`),
-	displaces(`SASL_MECHANISM=(GSSAPI|KERBEROS)|KERBEROS_\w+=.`, `SASL_|OAUTH_`),
-	displaces(`SASL_MECHANISM=AWS`, `SASL_|OAUTH_|KERBEROS_`),
+	displaces(`SASL_MECHANISM=$|`+byIAM, anySASL),
+	displaces(byPassword, byOAuth+`|`+byKerberos+`|`+byIAM),
+	displaces(byOAuth, byPassword+`|SASL_USERNAME|`+byKerberos+`|`+byIAM),
+	displaces(byKerberos, byPassword+`|`+byOAuth+`|`+byIAM),
 	displaces(`SASL_USERNAME=`, `SASL_PASSWORD`),
+	displaces(`SASL_USERNAME=.`, byOAuth+`|`+byIAM),
 	displaces(`OAUTH_(CLIENT_ID|TOKEN_URL)=`, `OAUTH_(CLIENT_SECRET|TOKEN_FILE)`),
 	displaces(`OAUTH_TOKEN_FILE=.`, `OAUTH_(CLIENT_|TOKEN_URL)`),
+	displaces(`PAGERDUTY_KEY(_FILE)?=$`, `PAGERDUTY_`),
 }
 
 // under returns this layer with another over it.
@@ -69,7 +83,7 @@ func (l layer) under(top layer) layer {
 		delete(values, strings.TrimSuffix(name, "_FILE"))
 		for _, d := range displacements {
 			if d.own.MatchString(name + "=" + value) {
-				maps.DeleteFunc(values, func(lower, _ string) bool { return d.dropped.MatchString(lower) })
+				maps.DeleteFunc(values, func(name, value string) bool { return d.dropped.MatchString(name + "=" + unquote(value)) })
 			}
 		}
 	}
@@ -78,13 +92,19 @@ func (l layer) under(top layer) layer {
 		values[labelsVariable] = mergeLabels(l.values[labelsVariable], own, top.unlabelled)
 	}
 	maps.DeleteFunc(values, func(_, value string) bool { return value == "" })
-	return layer{values: values}
+	lines := map[string]int{}
+	maps.Copy(lines, l.lines)
+	maps.Copy(lines, top.lines)
+	return layer{values: values, lines: lines}
 }
 
 func (l layer) cluster() (Cluster, error) {
 	cfg, err := Load(l.values)
+	if err == nil {
+		err = checkReceivers(cfg.Notify)
+	}
 	if err != nil {
-		return Cluster{}, errors.New(inKeys(withoutValue(err.Error())))
+		return Cluster{}, settingError{l.lines[variable.FindString(err.Error())], inKeys(withoutValue(err.Error()))}
 	}
 	c := Cluster{cfg, l.values}
 	if l.values[nameVariable] == "" && cfg.MSK.ClusterARN == "" {
@@ -100,6 +120,24 @@ func (l layer) cluster() (Cluster, error) {
 		return c, fmt.Errorf("prometheus_url and alertmanager_url: cluster %s has one, and needs both or neither", c.Name())
 	}
 	return c, nil
+}
+
+// A settingError has the line of the setting that it names, or 0.
+type settingError struct {
+	line    int
+	message string
+}
+
+func (e settingError) Error() string { return e.message }
+
+// checkReceivers reads no file: one that is missing is a cluster's trouble, and not the whole fleet's.
+func checkReceivers(s notify.Settings) error {
+	if s.PagerDutyKeyFile != "" {
+		s.PagerDutyKey = "in-a-file"
+	}
+	s.PagerDutyKeyFile, s.SlackURLFile, s.WebhookURLFile, s.HeartbeatURLFile = "", "", "", ""
+	_, err := notify.New(notify.Options{Settings: s, Logger: zerolog.Nop()})
+	return err
 }
 
 var safeName = regexp.MustCompile(`^[A-Za-z0-9_][\w.-]*$`)
