@@ -38,7 +38,7 @@ func runDemo(ctx context.Context, in *invocation) error {
 	if err != nil {
 		return err
 	}
-	cfg, err := demoSettings(in.environ)
+	cfg, err := demoSettings(in.environ, in.cluster)
 	if err != nil {
 		return err
 	}
@@ -55,9 +55,9 @@ func runDemo(ctx context.Context, in *invocation) error {
 }
 
 // demoSettings leaves out everything that may be meant for a real cluster.
-func demoSettings(environ map[string]string) (config.Config, error) {
+func demoSettings(environ map[string]string, name string) (config.Config, error) {
 	cfg, err := config.Load(map[string]string{
-		"ROLLCALL_LISTEN": environ["ROLLCALL_LISTEN"], "ROLLCALL_CLUSTER_NAME": environ["ROLLCALL_CLUSTER_NAME"],
+		"ROLLCALL_LISTEN": environ["ROLLCALL_LISTEN"], "ROLLCALL_CLUSTER_NAME": cmp.Or(name, environ["ROLLCALL_CLUSTER_NAME"]),
 	})
 	if strings.TrimSpace(environ["ROLLCALL_LISTEN"]) == "" {
 		cfg.Listen = demoListen

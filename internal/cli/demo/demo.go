@@ -63,7 +63,11 @@ func Run(ctx context.Context, o Options) error {
 		if first {
 			o.introduce(listener.Addr())
 		}
-		if err := o.perform(ctx, n, listener); err != nil {
+		perform := o.perform
+		if o.Story.parts != nil {
+			perform = o.performFleet
+		}
+		if err := perform(ctx, n, listener); err != nil {
 			return err
 		}
 	}
@@ -72,6 +76,9 @@ func Run(ctx context.Context, o Options) error {
 
 func (o Options) introduce(addr net.Addr) {
 	brokers := report.Count(sim.New(o.Story.cluster).Spec().Brokers, "broker")
+	if o.Story.parts != nil {
+		brokers = report.Count(len(o.Story.parts), "cluster") + " of " + brokers
+	}
 	o.Screen.paragraph("", report.Bold, "rollcall demo "+o.Story.Name+": "+o.Story.Summary)
 	o.Screen.paragraph("", "", fmt.Sprintf("The real daemon and its canary are watching %s, simulated on loopback. Time is brisk here: a restart may take %s, where the default is %s.",
 		brokers, report.Duration(restartBudget), report.Duration(detector.DefaultConfig().RestartBudget)))

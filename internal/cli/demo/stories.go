@@ -20,6 +20,8 @@ type Story struct {
 	tellings int
 	// msk is set where the cluster is on Amazon MSK.
 	msk *mskmock.Cluster
+	// parts, if set, are played in place of play, each on a cluster of its own.
+	parts []part
 }
 
 // Stories lists every story, the default first.
@@ -31,6 +33,7 @@ func Stories() []Story {
 		{Name: "flapping", Summary: "A broker freezes again and again, never for long enough to be dropped.", cluster: threeZones(), play: flapping, tellings: 1},
 		{Name: "lost-quorum", Summary: "The KRaft quorum is lost, while Metadata looks perfectly healthy.", cluster: threeZones(), play: lostQuorum},
 		{Name: "confluent", Summary: "A stretched Confluent cluster loses a region, and an observer stands in.", cluster: threeRegions(), play: lostRegion, tellings: 1},
+		fleetStory(),
 	}, mskStories()...)
 }
 
