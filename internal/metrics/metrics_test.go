@@ -248,3 +248,30 @@ func BenchmarkScrape(b *testing.B) {
 		})
 	}
 }
+
+func TestAClusterThatPanicsIsLeftOutWholeAndAlone(t *testing.T) {
+	var panicked any
+	cluster := func(name string, s *Snapshot) *Cluster {
+		return NewCluster(Source{Labels: map[string]string{"kafka_cluster": name}, Latest: func() *Snapshot { return s }, Panicked: func(value any) { panicked = value }})
+	}
+	of := func(clusters ...*Cluster) []string {
+		return ownLines(scrape(FleetHandler(func() Fleet { return Fleet{Clusters: clusters} })))
+	}
+	a, b := cluster("a", crowded()), cluster("b", blind())
+	if got, want := of(a, cluster("bad", &Snapshot{}), b), of(a, b); !slices.Equal(got, want) || panicked == nil {
+		t.Errorf("after the panic %v:\n%s", panicked, got)
+	}
+}
+
+func BenchmarkScrapeOfAFleet(b *testing.B) {
+	var f Fleet
+	for i := range 100 {
+		s := crowded()
+		f.Clusters = append(f.Clusters, NewCluster(Source{Labels: map[string]string{"kafka_cluster": fmt.Sprint(i)}, Latest: func() *Snapshot { return s }}))
+	}
+	handler, request := FleetHandler(func() Fleet { return f }), httptest.NewRequest(http.MethodGet, "/metrics", nil)
+	b.ReportAllocs()
+	for b.Loop() {
+		handler.ServeHTTP(&httptest.ResponseRecorder{}, request)
+	}
+}
