@@ -122,6 +122,17 @@ func (l layer) cluster() (Cluster, error) {
 	return c, nil
 }
 
+// Without drops the settings that an error is about: for ROLLCALL_SLACK_URL_FILE, all of Slack's.
+func (c Cluster) Without(cause error) (_ Cluster, dropped bool) {
+	subject, _, _ := strings.Cut(strings.TrimPrefix(variable.FindString(cause.Error()), prefix), "_")
+	environ := maps.Clone(c.Environ)
+	maps.DeleteFunc(environ, func(name, _ string) bool { return strings.HasPrefix(name, prefix+subject+"_") })
+	if cfg, err := Load(environ); err == nil && len(environ) < len(c.Environ) {
+		return Cluster{cfg, environ}, true
+	}
+	return c, false
+}
+
 // A settingError has the line of the setting that it names, or 0.
 type settingError struct {
 	line    int

@@ -103,6 +103,16 @@ func (l *lateAccess) Fill(o *detector.Observation) {
 	}
 }
 
+// Problem says why the MSK API cannot be read, as the watcher's does.
+func (l *lateAccess) Problem() string {
+	select {
+	case <-l.opened:
+		return l.access.MSK.Problem()
+	default:
+		return ""
+	}
+}
+
 // A pause keeps a cluster blind, with its cause, until a time.
 type pause struct {
 	trouble detector.Trouble

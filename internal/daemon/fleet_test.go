@@ -477,7 +477,7 @@ func TestStateIsNotTakenByAClusterThatWasBlindAtFirst(t *testing.T) {
 		time.Sleep(10 * time.Second)
 		f.cluster("prod").Do(everyBroker((*sim.Cluster).RestorePath))
 		time.Sleep(20 * time.Second)
-		f.want("/clusters/prod/api/v1/events", http.StatusOK, `"orderly"`)
+		f.want("/clusters/prod/api/v1/events", http.StatusOK, `"lead_reason":"broker_restarting"`)
 		f.wantEvents("other", 0)
 	})
 }

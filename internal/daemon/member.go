@@ -7,9 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"net"
-	"net/http"
-	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -18,10 +15,8 @@ import (
 	"rollcall/collector"
 	"rollcall/detector"
 	"rollcall/internal/config"
-	"rollcall/internal/metrics"
 	"rollcall/internal/monitor"
 	"rollcall/internal/panics"
-	"rollcall/internal/state/store"
 )
 
 const (
@@ -55,51 +50,8 @@ type member struct {
 	clusterID string
 	hasRun    bool
 	memory    monitor.Memory
-}
-
-// A watcher is one Cluster of the many that a member may have in turn.
-type watcher struct {
-	*Cluster
-	handler  http.Handler
-	metrics  *metrics.Cluster
-	panicked chan panics.Panic
-}
-
-func (w *watcher) report(p panics.Panic) {
-	select {
-	case w.panicked <- p:
-	default: // the first is the cause
-	}
-}
-
-func (w *watcher) lockedOut() bool {
-	return slices.ContainsFunc(w.monitor.Problems(), func(p store.Problem) bool { return p.Kind == store.Locked })
-}
-
-// newWatcher gives a panic as an error.
-func newWatcher(options func() monitor.Options) (w *watcher, err error) {
-	defer func() {
-		if value := recover(); value != nil {
-			w, err = nil, panicError{panics.Of(value)}
-		}
-	}()
-	w = &watcher{panicked: make(chan panics.Panic, 1)}
-	if w.Cluster, err = NewCluster(options()); err != nil {
-		return nil, err
-	}
-	source := w.Metrics()
-	source.Panicked = func(value any) { w.report(panics.Of(value)) }
-	w.handler, w.metrics = w.Handler(), metrics.NewCluster(source)
-	return w, nil
-}
-
-type panicError struct{ panics.Panic }
-
-func (e panicError) Error() string { return firstLine(e.Value) }
-
-func firstLine(text string) string {
-	line, _, _ := strings.Cut(text, "\n")
-	return line
+	// notifying is the latest that had a notifier.
+	notifying *Cluster
 }
 
 func (f *Fleet) newMember(c config.Cluster) *member {
@@ -108,7 +60,7 @@ func (f *Fleet) newMember(c config.Cluster) *member {
 		changed: make(chan struct{}, 1), opened: make(chan struct{}),
 	}
 	m.wanted.Store(&c)
-	m.current.Store(m.standIn(c, detector.Trouble{})) // never run, it says "starting"
+	m.current.Store(m.bare(c, detector.Trouble{})) // never run, it says "starting"
 	return m
 }
 
@@ -136,7 +88,7 @@ func (m *member) logWarnings(c config.Cluster) {
 // scraped keeps a change of settings from showing as a moment's blindness, which would let held alerts through.
 func (m *member) scraped() *watcher {
 	w := m.current.Load()
-	if replaced := m.replaced.Load(); replaced != nil && w.monitor.Latest().Polls == replaced.monitor.Latest().Polls {
+	if replaced := m.replaced.Load(); replaced != nil && w.monitor.Latest().Polls <= replaced.monitor.Latest().Polls {
 		return replaced
 	}
 	return w
@@ -144,21 +96,6 @@ func (m *member) scraped() *watcher {
 
 func (m *member) options(cfg config.Config) monitor.Options {
 	return monitor.Options{Config: cfg, Version: m.fleet.Version, Logger: m.log, Memory: m.memory}
-}
-
-// standIn is blind for a cause, and has nothing that could fail: no state, no credentials and no receivers.
-func (m *member) standIn(c config.Cluster, cause detector.Trouble) *watcher {
-	cfg := config.Default()
-	cfg.ClusterName, cfg.Labels, cfg.Brokers = c.ClusterName, c.Labels, []string{unknownBrokers}
-	w, err := newWatcher(func() monitor.Options {
-		o := m.options(cfg)
-		o.Dialer = pausedDialer{pause: pause{trouble: cause}}
-		return o
-	})
-	if err != nil {
-		panic(err) // no cluster could be watched at all
-	}
-	return w
 }
 
 func (m *member) run(ctx context.Context) {
@@ -183,7 +120,7 @@ func (m *member) watch(ctx context.Context, c *config.Cluster) {
 		return
 	}
 	if err != nil {
-		m.waitOut(ctx, c, err)
+		m.waitOut(ctx, c, where.dir, err)
 		return
 	}
 	if m.fleet.fromEnvironment() && where.dir != "" && where.dir == m.fleet.state.path && !w.lockedOut() {
@@ -205,7 +142,7 @@ func (m *member) watch(ctx context.Context, c *config.Cluster) {
 	})
 	// What panics even while it is blind would do so again at once.
 	if p != nil && paused && m.pause.holds() {
-		m.waitOut(ctx, c, panicError{*p})
+		m.waitOut(ctx, c, where.dir, panicError{*p})
 	} else if p != nil {
 		m.pauseFor(*p)
 	}
@@ -245,13 +182,15 @@ func (m *member) open(c *config.Cluster, dir string) (*watcher, error) {
 }
 
 // waitOut has a stand-in say why the cluster cannot be watched, until it is worth trying again.
-func (m *member) waitOut(ctx context.Context, c *config.Cluster, err error) {
-	cause, over := detector.Trouble{Cause: detector.CauseSettings, Detail: c.InKeys(err.Error())}, func() bool { return m.usable(c) }
+func (m *member) waitOut(ctx context.Context, c *config.Cluster, dir string, err error) {
+	cause := detector.Trouble{Cause: detector.CauseSettings, Detail: c.InKeys(err.Error())}
+	over := func() bool { return fmt.Sprint(tryOpening(c.Config)) != err.Error() }
 	if p, ok := errors.AsType[panicError](err); ok {
 		m.pauseFor(p.Panic)
+		dir = "" // the state may be what it panics at
 		cause, over = m.pause.trouble, func() bool { return !m.pause.holds() }
 	}
-	if p := m.supervise(ctx, m.standIn(*c, cause), c, over); p != nil {
+	if p := m.supervise(ctx, m.standIn(*c, dir, cause), c, over); p != nil {
 		m.memory = monitor.Memory{}
 		m.pauseFor(*p)
 		select {
@@ -259,16 +198,6 @@ func (m *member) waitOut(ctx context.Context, c *config.Cluster, err error) {
 		case <-ctx.Done():
 		}
 	}
-}
-
-// usable opens the cluster without its state, so that there is nothing to close.
-func (m *member) usable(c *config.Cluster) bool {
-	_, err := newWatcher(func() monitor.Options {
-		o := monitor.Options{Config: c.Config, Logger: zerolog.Nop()}
-		o.Config.StateDir = ""
-		return o
-	})
-	return err == nil
 }
 
 func (m *member) pauseFor(p panics.Panic) {
@@ -284,6 +213,7 @@ func (m *member) pauseFor(p panics.Panic) {
 
 // supervise runs a watcher until ctx ends, the settings change, over says so, or it panics or gets stuck.
 func (m *member) supervise(ctx context.Context, w *watcher, c *config.Cluster, over func() bool) (p *panics.Panic) {
+	m.handOver(w)
 	life, stop := context.WithCancel(panics.WithHandler(ctx, w.report))
 	stopped := make(chan struct{})
 	go func() {
@@ -310,6 +240,17 @@ func (m *member) supervise(ctx context.Context, w *watcher, c *config.Cluster, o
 		m.log.Error().Msg("the watch on this cluster has not stopped, and is abandoned")
 	}
 	return p
+}
+
+// handOver tells a new notifier what the last one has said, where no outbox does.
+func (m *member) handOver(w *watcher) {
+	if w.notifier == nil {
+		return
+	}
+	if last := m.notifying; last != nil && (last.options.Config.StateDir != w.options.Config.StateDir || w.options.Config.StateDir == "") {
+		w.notifier.Inherit(last.notifier)
+	}
+	m.notifying = w.Cluster
 }
 
 func (m *member) await(ctx context.Context, w *watcher, c *config.Cluster, over func() bool) *panics.Panic {

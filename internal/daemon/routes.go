@@ -8,8 +8,10 @@ import (
 	"slices"
 	"strings"
 
+	"rollcall/detector"
 	"rollcall/internal/alert"
 	"rollcall/internal/metrics"
+	"rollcall/internal/report"
 	"rollcall/internal/web"
 	"rollcall/internal/web/fleet"
 	"rollcall/internal/web/page"
@@ -36,7 +38,7 @@ func (f *Fleet) routes() http.Handler {
 	mux.HandleFunc("/clusters/{name}/", f.serveCluster)
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		if members := f.roster.Load().members; len(members) == 1 {
-			members[0].current.Load().handler.ServeHTTP(w, r)
+			f.serveOwn(w, r, members[0], "")
 		} else {
 			several.ServeHTTP(w, r)
 		}
@@ -66,7 +68,12 @@ func (f *Fleet) serveCluster(w http.ResponseWriter, r *http.Request) {
 		}).ServeHTTP(w, inner)
 		return
 	}
-	m.current.Load().handler.ServeHTTP(w, inner)
+	f.serveOwn(w, inner, m, "../")
+}
+
+// serveOwn gives a request to a cluster, with what its page is to show of the fleet.
+func (f *Fleet) serveOwn(w http.ResponseWriter, r *http.Request, m *member, link string) {
+	m.current.Load().handler.ServeHTTP(w, page.InFleet(r, page.Fleet{Link: link, Refused: f.roster.Load().refused}))
 }
 
 func (f *Fleet) scrape() metrics.Fleet {
@@ -83,16 +90,25 @@ func (f *Fleet) scrape() metrics.Fleet {
 
 func (m *member) row() fleet.Cluster {
 	w := m.scraped()
-	return fleet.Cluster{Name: m.name, Labels: w.options.Config.Labels, Assessment: w.assessment(), Paging: len(w.Alerts().Pages()) > 0}
+	alerts, a := w.Alerts(), w.assessment()
+	if age := w.Age(); age > alert.StuckAfter && a.Blind == nil {
+		a = &detector.Assessment{Verdict: detector.Unknown, Since: a.At, Summary: "No round has ended for " + report.Duration(age) + "."}
+	}
+	pages := len(alerts.Pages())
+	return fleet.Cluster{Name: m.name, Labels: w.options.Config.Labels, Assessment: a, Paging: pages > 0, Tickets: len(alerts.Firing) - pages}
 }
 
 func (f *Fleet) view() fleet.Fleet {
 	r := f.roster.Load()
-	v := fleet.Fleet{Version: f.Version, Refused: r.refused}
-	for _, m := range r.members {
-		v.Clusters = append(v.Clusters, m.row())
+	return fleet.Fleet{Version: f.Version, Clusters: r.rows(), Refused: r.refused}
+}
+
+func (r *roster) rows() []fleet.Cluster {
+	rows := make([]fleet.Cluster, len(r.members))
+	for i, m := range r.members {
+		rows[i] = m.row()
 	}
-	return v
+	return rows
 }
 
 // Clusters is the body of /api/v1/clusters.
@@ -112,10 +128,7 @@ type ClusterStatus struct {
 
 func (f *Fleet) serveClusters(w http.ResponseWriter, _ *http.Request) {
 	r := f.roster.Load()
-	rows := make([]fleet.Cluster, len(r.members))
-	for i, m := range r.members {
-		rows[i] = m.row()
-	}
+	rows := r.rows()
 	slices.SortFunc(rows, fleet.WorstFirst)
 	body := Clusters{FileError: r.refused}
 	for _, row := range rows {

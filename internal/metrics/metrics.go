@@ -66,18 +66,13 @@ type File struct {
 	Accepted time.Time
 }
 
-const (
-	reloadSuccessful = "rollcall_config_last_reload_successful"
-	reloadSuccess    = "rollcall_config_last_reload_success_timestamp_seconds"
-)
-
 func (f *File) families() []*dto.MetricFamily {
 	one := func(name, help string, value float64) *dto.MetricFamily {
 		return &dto.MetricFamily{Name: &name, Help: &help, Type: dto.MetricType_GAUGE.Enum(), Metric: []*dto.Metric{{Gauge: &dto.Gauge{Value: &value}}}}
 	}
 	return []*dto.MetricFamily{
-		one(reloadSuccessful, "0 while the clusters file is refused, and an earlier one is in force.", oneIf(!f.Refused)),
-		one(reloadSuccess, "When the clusters file was last accepted.", unixSeconds(f.Accepted)),
+		one("rollcall_config_last_reload_successful", "0 while the clusters file is refused, and an earlier one is in force.", oneIf(!f.Refused)),
+		one("rollcall_config_last_reload_success_timestamp_seconds", "When the clusters file was last accepted.", unixSeconds(f.Accepted)),
 	}
 }
 
@@ -103,9 +98,6 @@ func FleetHandler(latest func() Fleet) http.Handler {
 		_, _ = e.page.WriteTo(w) // the scraper has gone
 	})
 }
-
-// FileNames lists the metrics that only a daemon with a clusters file has.
-func FileNames() []string { return []string{reloadSuccess, reloadSuccessful} }
 
 // Names lists every metric of rollcall's own, in order.
 func Names() []string {

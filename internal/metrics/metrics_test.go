@@ -223,6 +223,9 @@ func TestWhatNobodyMeasuredIsAbsent(t *testing.T) {
 }
 
 func TestDocsListEveryMetric(t *testing.T) {
+	for _, f := range new(File).families() {
+		golden.Mentions(t, "../../docs/metrics.md", "`"+f.GetName()+"`")
+	}
 	for _, f := range families() {
 		entry := "`" + f.name + "`"
 		if labels := slices.Sorted(slices.Values(f.labels)); len(labels) > 0 {

@@ -89,7 +89,7 @@ func TestEveryStoryAndItsRepeats(t *testing.T) {
 		"msk-storage":          {"log_dir_offline recovering " + over, "incident"},
 		"msk-api-down":         {restart + over, "restart"},
 	}
-	for _, story := range Stories() {
+	for _, story := range slices.DeleteFunc(Stories(), func(s Story) bool { return s.parts != nil }) {
 		t.Run(story.Name, func(t *testing.T) {
 			once := watch(t, story, Screen{Width: 100}, 0)
 			t.Log(once.narration.String())
@@ -174,5 +174,25 @@ func TestNarrationFitsTheScreen(t *testing.T) {
 	}
 	if painted := watch(t, Stories()[0], Screen{Width: 80, Color: true}, 0).narration.String(); !strings.Contains(painted, "\x1b[1;31mincident\x1b[0m") {
 		t.Errorf("an incident is not red:\n%q", painted)
+	}
+}
+
+func TestEachClusterOfTheFleetHasItsOwnStory(t *testing.T) {
+	narration := watch(t, fleetStory(), Screen{Width: 200}, 0).narration.String()
+	t.Log(narration)
+	got := map[string][]string{}
+	for line := range strings.Lines(narration) {
+		if words := strings.Fields(line); len(words) > 2 && slices.Contains(detector.Verdicts(), detector.Verdict(strings.TrimSuffix(words[2], ":"))) {
+			got[words[1]] = slices.Compact(append(got[words[1]], strings.TrimSuffix(words[2], ":")))
+		}
+	}
+	want := map[string][]string{
+		"orders":   {"healthy", "maintenance", "healthy", "maintenance", "healthy"},
+		"payments": {"healthy", "maintenance", "incident", "healthy"},
+		"logs":     {"healthy", "unknown", "healthy"},
+		"search":   {"healthy"},
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
 	}
 }

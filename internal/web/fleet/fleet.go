@@ -30,7 +30,10 @@ type Cluster struct {
 	Labels map[string]string
 	*detector.Assessment
 	// Paging is set while a page is due.
-	Paging bool
+	Paging  bool
+	Tickets int
+	// Twin is set by the page: another name under which the same brokers are watched, perhaps by a slip.
+	Twin string
 }
 
 // A Fleet is what the page shows.
@@ -93,10 +96,16 @@ func newView(f Fleet, root string) view {
 	v := view{Fleet: f, Now: time.Now(), Root: root}
 	slices.SortFunc(v.Clusters, WorstFirst)
 	clusters := map[detector.Verdict]int{}
-	for _, c := range f.Clusters {
+	byID := map[string]*Cluster{}
+	for i := range v.Clusters {
+		c := &v.Clusters[i]
 		if clusters[c.Verdict]++; c.Paging {
 			v.Paging++
 		}
+		if first := byID[c.ClusterID]; first != nil && c.ClusterID != "" {
+			c.Twin, first.Twin = first.Name, c.Name
+		}
+		byID[c.ClusterID] = c
 	}
 	for _, verdict := range verdicts {
 		if n := clusters[verdict]; n > 0 {
