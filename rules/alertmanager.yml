@@ -19,19 +19,19 @@ route:
       matchers:
         - alertname =~ "KafkaRestartInProgress|KafkaBrokerRestarting"
 
-    # A group for each alert and cluster: an incident is one page whatever its
-    # reasons, and waits behind nothing else. A new reason sends it again.
+    # A group for each reason, so that a new one wakes someone again: PagerDuty
+    # and Opsgenie take a change within a group for a note on the open page.
     - receiver: pager
       matchers:
         - alertname =~ "KafkaIncident|KafkaFragileTopicDown|RollcallBlind"
-      group_by: [alertname, kafka_cluster]
+      group_by: [alertname, kafka_cluster, reason]
       group_wait: 10s
       group_interval: 30s
       repeat_interval: 4h
 
     - receiver: ticket
       matchers:
-        - alertname =~ "KafkaDegraded|KafkaRiskyOperation|RollcallNameCollision|RollcallWiringBroken"
+        - alertname =~ "KafkaDegraded|KafkaRiskyOperation|RollcallDegraded|RollcallNameCollision|RollcallWiringBroken"
       group_by: [alertname, kafka_cluster]
       group_wait: 30s
       group_interval: 5m

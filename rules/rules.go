@@ -4,9 +4,11 @@ package rules
 import (
 	_ "embed"
 	"slices"
+
+	"rollcall/internal/alert"
 )
 
-// The shipped files.
+// The shipped files. The first is what [Generate] gives by default: `go test ./rules -update` writes it.
 var (
 	//go:embed rollcall.rules.yml
 	Prometheus string
@@ -33,6 +35,7 @@ const (
 
 	KafkaDegraded         = "KafkaDegraded"
 	KafkaRiskyOperation   = "KafkaRiskyOperation"
+	RollcallDegraded      = "RollcallDegraded"
 	RollcallNameCollision = "RollcallNameCollision"
 	RollcallWiringBroken  = "RollcallWiringBroken"
 )
@@ -44,15 +47,22 @@ const (
 )
 
 // Sources are the alerts that inhibit restart noise. They are for nobody.
-func Sources() []string { return []string{KafkaRestartInProgress, KafkaBrokerRestarting} }
+func Sources() []string { return names(alert.Source) }
 
 // Pages are the alerts for the pager.
-func Pages() []string { return []string{KafkaIncident, KafkaFragileTopicDown, RollcallBlind} }
+func Pages() []string { return names(alert.Page) }
 
 // Tickets are the alerts that can wait for working hours.
-func Tickets() []string {
-	return []string{KafkaDegraded, KafkaRiskyOperation, RollcallNameCollision, RollcallWiringBroken}
-}
+func Tickets() []string { return names(alert.Ticket) }
 
 // Alerts are all of them.
 func Alerts() []string { return slices.Concat(Sources(), Pages(), Tickets()) }
+
+func names(severity alert.Severity) (names []string) {
+	for _, d := range alert.Table() {
+		if d.Severity == severity {
+			names = append(names, string(d.Name))
+		}
+	}
+	return names
+}

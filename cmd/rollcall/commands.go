@@ -27,6 +27,7 @@ func commands() []command {
 		{name: "replay", args: "FILE", summary: "Judge a recording again, under any budgets.", run: replay},
 		{name: "backtest", args: "[FLAGS]", summary: "What would rollcall have held and paged? An estimate from your Prometheus.", run: withAll(runBacktest)},
 		{name: "wire", args: "[FLAGS]", summary: "Would Alertmanager hold back your restart alerts? Exit 0 if so; --out writes the fix.", run: withAll(wireAlerts)},
+		{name: "rules", args: "[FLAGS]", summary: "Print Prometheus's rules, with your own links, interval and clusters.", run: printRules},
 		{name: "notify", args: "--test", summary: "Send each receiver a test page. Exit 0 if all accept it.", run: testReceivers},
 		{name: "healthcheck", summary: "Exit 0 if the daemon at ROLLCALL_LISTEN answers, else 1.", run: healthcheck},
 		{name: "version", summary: "Print the version.", run: printVersion},

@@ -118,6 +118,8 @@ func Blindness() []Cause {
 		ticket(detector.CauseProtocol, "what answers does not speak Kafka as expected"),
 		ticket(detector.CauseTooLarge, "the answer is over its size limit"),
 		ticket(detector.CauseNoBrokers, "the answer lists no brokers"),
+		ticket(detector.CauseSettings, "its settings or credentials cannot be used"),
+		ticket(detector.CausePanic, "a fault in rollcall has stopped the watch"),
 		ticket(detector.NoTopics, "the cluster is empty, or rollcall may not describe its topics"),
 		ticket(detector.ClusterIDChanged, "another cluster answers at these addresses"),
 		ticket(detector.ISRNotReported, "these brokers do not say which replicas are in sync"),

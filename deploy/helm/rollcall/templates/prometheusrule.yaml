@@ -1,12 +1,13 @@
 {{- if .Values.prometheusRule.enabled }}
 {{- $rules := include "rollcall.file" (list . "rollcall.rules.yml") | fromYaml }}
+{{- $links := dict "runbook_url" (list "docs/runbooks" .Values.prometheusRule.runbooksUrl) "dashboard_url" (list "http://localhost:3000" .Values.prometheusRule.grafanaUrl) }}
 {{- range $group := $rules.groups }}
   {{- range $rule := $group.rules }}
     {{- if $rule.alert }}
       {{- $_ := set $rule.labels "namespace" (include "rollcall.alertNamespace" $) }}
-    {{- else if eq $rule.record "links:rollcall:info" }}
-      {{- with $.Values.prometheusRule.runbooksUrl }}{{ $_ := set $rule.labels "runbooks" (trimSuffix "/" .) }}{{ end }}
-      {{- with $.Values.prometheusRule.grafanaUrl }}{{ $_ := set $rule.labels "grafana" (trimSuffix "/" .) }}{{ end }}
+      {{- range $name, $link := $links }}
+        {{- with last $link }}{{ $_ := set $rule.annotations $name (get $rule.annotations $name | trimPrefix (first $link) | print (trimSuffix "/" .)) }}{{ end }}
+      {{- end }}
     {{- end }}
   {{- end }}
 {{- end }}
