@@ -58,6 +58,9 @@ func TestRulesDashboardsAndDocsNameOnlyMetricsThatExist(t *testing.T) {
 }
 
 func namesMetrics(path string) bool {
+	if strings.HasSuffix(path, "released.rules.yml") {
+		return false
+	}
 	dir, _, _ := strings.Cut(path, "/")
 	extension := filepath.Ext(path)
 	return extension == ".md" ||

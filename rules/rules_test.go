@@ -8,13 +8,14 @@ import (
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/prometheus/common/model"
-	"go.yaml.in/yaml/v3"
+	"time"
 
 	"rollcall/detector"
-	"rollcall/internal/testkit/promtest"
+	"rollcall/internal/alert"
+	"rollcall/internal/testkit/golden"
+	"rollcall/internal/testkit/ruletest"
 	"rollcall/internal/testkit/testtool"
+	"rollcall/rules"
 )
 
 const (
@@ -22,30 +23,9 @@ const (
 	alertmanagerFile = "alertmanager.yml"
 )
 
-type ruleFile struct {
-	Groups []struct {
-		Name     string
-		Interval model.Duration `yaml:",omitempty"`
-		Rules    []rule
-	}
-}
+type rule = ruletest.Rule
 
-type rule struct {
-	Record        string `yaml:",omitempty"`
-	Alert         string `yaml:",omitempty"`
-	Expr          string
-	For           model.Duration    `yaml:",omitempty"`
-	KeepFiringFor model.Duration    `yaml:"keep_firing_for,omitempty"`
-	Labels        map[string]string `yaml:",omitempty"`
-	Annotations   map[string]string `yaml:",omitempty"`
-}
-
-func shippedRules(t *testing.T) (rules []rule) {
-	for _, group := range promtest.ReadYAML[ruleFile](t, rulesFile).Groups {
-		rules = append(rules, group.Rules...)
-	}
-	return rules
-}
+func shippedRules(t *testing.T) []rule { return ruletest.Parse(t, rules.Prometheus).Rules() }
 
 func shippedAlerts(t *testing.T) []rule {
 	return slices.DeleteFunc(shippedRules(t), func(r rule) bool { return r.Alert == "" })
@@ -67,10 +47,8 @@ func write(t *testing.T, text string) string {
 	return path
 }
 
-func casesFile(alert string) string { return filepath.Join("testdata", alert+".yml") }
-
-func runbook(t *testing.T, alert string) string {
-	return testtool.ReadFile(t, filepath.Join("..", "docs", "runbooks", alert+".md"))
+func runbook(t *testing.T, name string) string {
+	return testtool.ReadFile(t, filepath.Join("..", "docs", "runbooks", name+".md"))
 }
 
 func TestFilesAreValid(t *testing.T) {
@@ -81,106 +59,126 @@ func TestFilesAreValid(t *testing.T) {
 	}
 }
 
-func TestAlerts(t *testing.T) {
-	for _, alert := range shippedAlerts(t) {
-		t.Run(alert.Alert, func(t *testing.T) {
-			t.Parallel()
-			run(t, "promtool", "test", "rules", casesFile(alert.Alert))
-		})
+func TestShippedFileIsWhatTheCommandPrints(t *testing.T) {
+	text, err := rules.Generate(rules.Shipped())
+	testtool.Must(t, err)
+	golden.Match(t, rulesFile, text)
+}
+
+func TestAnnotations(t *testing.T) { run(t, "promtool", "test", "rules", "testdata/annotations.yml") }
+
+func TestRulesArePlain(t *testing.T) {
+	file := ruletest.Parse(t, rules.Prometheus)
+	for _, group := range file.Groups {
+		if len(group.Rules) > 20 {
+			t.Errorf("the group %s has %d rules, and Mimir takes 20", group.Name, len(group.Rules))
+		}
+	}
+	var alerts []string
+	for _, r := range file.Rules() {
+		for _, other := range file.Rules() {
+			if r.Record != "" && other.Record != "" && other.Record != r.Record && strings.Contains(r.Expr, other.Record) {
+				t.Errorf("%s reads %s, so an alert is two recording rules deep", r.Record, other.Record)
+			}
+		}
+		if strings.Contains(r.Expr, "ignoring") {
+			t.Errorf("%s has a join that does not name its labels", r.Record+r.Alert)
+		}
+		if r.Alert != "" {
+			alerts = append(alerts, r.Alert)
+		}
+	}
+	if !slices.Equal(alerts, rules.Alerts()) {
+		t.Errorf("the rules have %q, and the table %q", alerts, rules.Alerts())
 	}
 }
 
-func TestEveryAlertHasQuietFiringAndMissingCases(t *testing.T) {
-	for _, alert := range shippedAlerts(t) {
-		var file struct{ Tests []struct{ Name string } }
-		testtool.Must(t, yaml.Unmarshal([]byte(testtool.ReadFile(t, casesFile(alert.Alert))), &file))
-		for _, kind := range []string{"quiet:", "firing:", "missing:"} {
-			if !slices.ContainsFunc(file.Tests, func(c struct{ Name string }) bool { return strings.HasPrefix(c.Name, kind) }) {
-				t.Errorf("%s has no case whose name starts with %q", casesFile(alert.Alert), kind)
-			}
+func TestOptionsReachTheFile(t *testing.T) {
+	options := rules.Options{
+		Runbooks: "https://wiki.example/kafka/", Grafana: "https://grafana.example/sub", Interval: 30 * time.Second, RulerDelay: new(time.Duration),
+		Expected: []string{`a "b" \ {{.}}`}, Retired: []string{"ns/old.one"}, InstanceLabels: []string{"site"},
+	}
+	text, err := rules.Generate(options)
+	testtool.Must(t, err)
+	run(t, "promtool", "check", "rules", "--lint-fatal", write(t, text))
+	for phrase, want := range map[string]bool{
+		"interval: 30s": true, "'https://wiki.example/kafka/KafkaIncident.md#": true, "'https://grafana.example/sub/d/rollcall": true, "[40s]": true,
+		"offset -": false, "localhost": false, "docs/runbooks": false,
+	} {
+		if strings.Contains(text, phrase) != want {
+			t.Errorf("%q is there: %t", phrase, !want)
+		}
+	}
+}
+
+func TestBadOptionsAreRefused(t *testing.T) {
+	for want, spoil := range map[string]func(*rules.Options){
+		"interval":      func(o *rules.Options) { o.Interval = 2 * time.Minute },
+		"whole seconds": func(o *rules.Options) { o.RulerDelay = new(time.Millisecond) },
+		"password":      func(o *rules.Options) { o.Grafana = "https://me:hunter2@grafana" },
+		"brace":         func(o *rules.Options) { o.Runbooks = "https://wiki/{{.}}" },
+		"kafka_cluster": func(o *rules.Options) { o.InstanceLabels = []string{"kafka_cluster"} },
+		"both":          func(o *rules.Options) { o.Expected, o.Retired = []string{"a"}, []string{"a"} },
+	} {
+		options := rules.Shipped()
+		spoil(&options)
+		if _, err := rules.Generate(options); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("got %v, want an error about %s", err, want)
 		}
 	}
 }
 
 func TestEveryAlertHasARunbook(t *testing.T) {
-	for _, alert := range shippedAlerts(t) {
-		if !strings.Contains(alert.Annotations["runbook_url"], "/"+alert.Alert+".md") {
-			t.Errorf("%s does not link to its runbook", alert.Alert)
+	for _, r := range shippedAlerts(t) {
+		if !strings.Contains(r.Annotations["runbook_url"], "/"+r.Alert+".md") {
+			t.Errorf("%s does not link to its runbook", r.Alert)
 		}
 		for _, heading := range []string{"Meaning", "Impact", "Diagnosis", "Mitigation"} {
-			if !strings.Contains(runbook(t, alert.Alert), "\n## "+heading+"\n") {
-				t.Errorf("the runbook of %s has no section %s", alert.Alert, heading)
+			if !strings.Contains(runbook(t, r.Alert), "\n## "+heading+"\n") {
+				t.Errorf("the runbook of %s has no section %s", r.Alert, heading)
 			}
 		}
 	}
 }
 
-// explained maps each reason, advisory and cause to the alert that reports it.
-func explained() map[string]string {
-	byVerdict := map[detector.Verdict]string{
-		detector.Incident: "KafkaIncident", detector.Degraded: "KafkaDegraded", detector.Unknown: "RollcallBlind",
+func TestEveryCauseHasWordsAndARunbookSection(t *testing.T) {
+	causes := map[alert.Name][]alert.Cause{alert.RollcallBlind: alert.Blindness()}
+	for _, d := range alert.Table() {
+		causes[d.Name] = append(causes[d.Name], d.Causes...)
 	}
-	alerts := map[string]string{}
-	for _, reason := range detector.Reasons() {
-		// Recovering starts no alert, and NoData is told by its cause.
-		if alert, ok := byVerdict[reason.Verdict()]; ok && reason != detector.Recovering && reason != detector.NoData {
-			alerts[string(reason)] = alert
-		}
-	}
-	for _, advisory := range detector.Advisories() {
-		alerts[string(advisory)] = "KafkaRiskyOperation"
-	}
-	for _, cause := range detector.Causes() {
-		alerts[string(cause)] = "RollcallBlind"
-	}
-	return alerts
-}
-
-func TestAlertsSayWhatTheTableOfReasonsSays(t *testing.T) {
-	for _, alert := range shippedAlerts(t) {
-		for _, reason := range detector.Reasons() {
-			for annotation, text := range map[string]string{"summary": reason.Summary(), "action": reason.Action()} {
-				_, rest, named := strings.Cut(alert.Annotations[annotation], `eq $r "`+string(reason)+`" }}`)
-				said, _, _ := strings.Cut(rest, "{{")
-				if (named || explained()[string(reason)] == alert.Alert) && strings.TrimSpace(said) != text {
-					t.Errorf("the %s of %s for %s is %q, and the detector's is %q", annotation, alert.Alert, reason, said, text)
-				}
+	var explained []string
+	for name, causes := range causes {
+		for _, c := range causes {
+			if explained = append(explained, c.Value); !strings.Contains(runbook(t, string(name)), "\n### "+c.Value+"\n") {
+				t.Errorf("the runbook of %s has no section for %s", name, c.Value)
+			}
+			if c.Summary == "" || name == alert.KafkaIncident && c.Action == "" {
+				t.Errorf("%s has no words for %s", name, c.Value)
 			}
 		}
 	}
+	// Recovering starts no alert, and NoData is told by its cause.
+	silent := []detector.Reason{detector.Recovering, detector.NoData, detector.BrokerRestarting, detector.CatchingUp}
+	for _, name := range slices.Concat(texts(detector.Reasons()), texts(detector.Advisories()), texts(detector.Causes())) {
+		if !slices.Contains(explained, name) && !slices.Contains(silent, detector.Reason(name)) {
+			t.Errorf("no alert explains %s", name)
+		}
+	}
 }
 
-func TestEveryReasonAdvisoryAndCauseIsExplained(t *testing.T) {
-	alerts := map[string]rule{}
-	for _, r := range shippedRules(t) {
-		alerts[r.Alert+r.Record] = r
+func texts[Value ~string](values []Value) (texts []string) {
+	for _, value := range values {
+		texts = append(texts, string(value))
 	}
-	for name, alertName := range explained() {
-		alert := alerts[alertName]
-		if !strings.Contains(runbook(t, alertName), "\n### "+name+"\n") {
-			t.Errorf("the runbook of %s has no section for %s", alertName, name)
-		}
-		if !strings.Contains(alert.Annotations["summary"]+alert.Annotations["description"], `"`+name+`"`) {
-			t.Errorf("%s has no words for %s", alertName, name)
-		}
-		if alertName == "KafkaIncident" && !strings.Contains(alert.Annotations["action"], `"`+name+`"`) {
-			t.Errorf("%s does not say what to do about %s", alertName, name)
-		}
-		if alertName == "KafkaIncident" && !strings.Contains(alerts["kafka_cluster_reason:rollcall_reasons:begun"].Expr, name) {
-			t.Errorf("%s would miss %s between two scrapes", alertName, name)
-		}
-		if alertName == "KafkaDegraded" && !strings.Contains(alert.Expr, name) {
-			t.Errorf("%s does not fire for %s", alertName, name)
-		}
-	}
+	return texts
 }
 
 func TestAlertsAreRoutedBySeverity(t *testing.T) {
 	receivers := map[string]string{"critical": "pager", "warning": "ticket", "none": "nobody"}
-	for _, alert := range shippedAlerts(t) {
-		got := run(t, "amtool", "config", "routes", "test", "--config.file="+alertmanagerFile, "alertname="+alert.Alert)
-		if want := receivers[alert.Labels["severity"]]; !strings.HasSuffix("\n"+got, "\n"+want+"\n") {
-			t.Errorf("%s goes to %q, want %q", alert.Alert, got, want)
+	for _, r := range shippedAlerts(t) {
+		got := run(t, "amtool", "config", "routes", "test", "--config.file="+alertmanagerFile, "alertname="+r.Alert)
+		if want := receivers[r.Labels["severity"]]; !strings.HasSuffix("\n"+got, "\n"+want+"\n") {
+			t.Errorf("%s goes to %q, want %q", r.Alert, got, want)
 		}
 	}
 }

@@ -23,6 +23,9 @@ func printRules(_ context.Context, in *invocation) error {
 	if _, err := in.parse(0, 0); err != nil {
 		return err
 	}
+	if in.cluster != "" {
+		o.Expected = append(o.Expected, in.cluster)
+	}
 	text, err := rules.Generate(o)
 	if err == nil {
 		_, err = io.WriteString(in.stdout, text)

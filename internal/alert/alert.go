@@ -93,7 +93,9 @@ func (s Status) Aged(age time.Duration) Status {
 	if age < StuckAfter {
 		return s
 	}
+	// Like a blind instance, it must not keep open what another has seen end.
 	s.Seeing, s.AllClear = false, false
+	s.Exported = slices.DeleteFunc(slices.Clone(s.Exported), func(a Alert) bool { return a.Name.Severity() == Page && age >= scrapeHold })
 	if stuck := (Alert{Name: RollcallBlind, Detail: "rollcall has stopped polling."}); age >= BlindBudget && !slices.ContainsFunc(s.Firing, stuck.Is) {
 		s.Firing, s.Exported = append([]Alert{stuck}, s.Firing...), append([]Alert{stuck}, s.Exported...)
 	}
