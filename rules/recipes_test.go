@@ -19,6 +19,7 @@ import (
 	"rollcall/internal/sim"
 	"rollcall/internal/testkit/promtest"
 	"rollcall/internal/testkit/rollcalltest"
+	"rollcall/internal/testkit/ruletest"
 	"rollcall/internal/testkit/testtool"
 )
 
@@ -115,7 +116,7 @@ func (r recipe) sent() (alerts []labels) {
 
 // standIns gives the rule set with no wait over ten seconds. That only makes the race with the source harder.
 func (r recipe) standIns(t *testing.T) string {
-	file := promtest.ReadYAML[ruleFile](t, filepath.Join("testdata", "stock", r.name+".yml"))
+	file := promtest.ReadYAML[ruletest.File](t, filepath.Join("testdata", "stock", r.name+".yml"))
 	for _, group := range file.Groups {
 		for i := range group.Rules {
 			group.Rules[i].For = min(group.Rules[i].For, model.Duration(10*time.Second))

@@ -12,6 +12,7 @@ groups:
     interval: 5s
     rules:
       # When a cluster was last heard of. It is remembered for a day, unless its id turns up under another name.
+      # One that has been neither seen nor paged for has the value 0, and so is not remembered.
       - record: kafka_cluster:rollcall_scraped:timestamp
         expr: |
           topk by (kafka_cluster) (1,
@@ -22,6 +23,7 @@ groups:
               last_over_time(kafka_cluster:rollcall_scraped:timestamp[1h]) > time() - 24 * 3600
               unless on (cluster_id) rollcall_cluster_info
             )
+            or on (kafka_cluster) group without (job, instance, pod, container, endpoint, node, zone, rack, broker) (rollcall_up) * 0
           )
 
       # Exists while an instance suppresses, none vetoes, and all see one cluster. In a rule of your own:
@@ -211,7 +213,6 @@ groups:
         expr: |
           (
             group without (cluster_id) (kafka_cluster:rollcall_scraped:timestamp)
-            or on (kafka_cluster) topk by (kafka_cluster) (1, group without (job, instance, pod, container, endpoint, node, zone, rack, broker) (rollcall_up))
             or on () absent(rollcall_up)
           )
           unless on (kafka_cluster) (

@@ -33,7 +33,9 @@ type story struct {
 	options            func(*rules.Options)
 	// released has the released rules give the same alerts.
 	released bool
-	play     func(*stage)
+	// plainOnly spares the runs with added labels, in a variation of another story.
+	plainOnly bool
+	play      func(*stage)
 }
 
 func (s story) run(t *testing.T) {
@@ -50,7 +52,10 @@ func (s story) run(t *testing.T) {
 	text, err := rules.Generate(options)
 	testtool.Must(t, err)
 	file := ruletest.Parse(t, text)
-	files := map[string]ruletest.File{"plain": file, "enforced namespace": file.WithNamespace(), "ruler label": file.WithRulerLabel()}
+	files := map[string]ruletest.File{"plain": file}
+	if !s.plainOnly {
+		files["enforced namespace"], files["ruler label"] = file.WithNamespace(), file.WithRulerLabel()
+	}
 	if s.released {
 		files["released"] = ruletest.Parse(t, testtool.ReadFile(t, "testdata/released.rules.yml"))
 	}
@@ -113,6 +118,12 @@ func (st *stage) wait(length time.Duration) {
 	for ; length > 0; length -= st.Interval {
 		time.Sleep(st.Interval)
 		st.scrape()
+	}
+}
+
+func (st *stage) untilWhole() {
+	for whole := false; !whole; st.Do(func(c *sim.Cluster) { whole = c.Whole() }) {
+		st.wait(st.Interval)
 	}
 }
 

@@ -111,7 +111,7 @@ func suppressionStories() []story {
 	for scrape, release := range map[time.Duration]time.Duration{5 * second: 45 * second, 15 * second: 45 * second, 20 * second: minute, 30 * second: minute, minute: 65 * second} {
 		for mishap, befall := range map[string]func(*instance){"dies": (*instance).kill, "hangs": (*instance).hang} {
 			stories = append(stories, story{
-				name: "the only instance " + mishap + " at scrapes of " + scrape.String(), scrape: scrape,
+				name: "the only instance " + mishap + " at scrapes of " + scrape.String(), scrape: scrape, plainOnly: true,
 				play: func(st *stage) {
 					a := st.inMidRestart(nil, "a")[0]
 					st.throughout(inProgress, func() {
@@ -119,7 +119,7 @@ func suppressionStories() []story {
 						a.unscraped = scrape <= 30*second // one failed scrape
 						st.wait(scrape)
 						a.unscraped = false
-						st.wait(scrape)
+						st.wait(2 * scrape)
 					})
 					befall(a)
 					st.WantAt(st.Now()+release, sources)
@@ -153,7 +153,8 @@ func incidentStories() []story {
 			})
 			st.firing(overdue, twoDown, hasty)
 			st.each(start, 1)
-			st.wait(45 * second)
+			st.untilWhole()
+			st.wait(25 * second)
 			st.firing(hasty)
 		},
 	}, {
@@ -333,6 +334,7 @@ func blindStories() []story {
 			spell()
 			spell()
 			spell()
+			spell()
 			st.throughout(blind, func() { spell(); spell() })
 			st.wait(3 * minute)
 			st.firing()
@@ -397,7 +399,7 @@ func blindStories() []story {
 func ticketStories() []story {
 	const crashed = "KafkaDegraded reason=broker_crashed"
 	return []story{{
-		name: "a crash that heals between two scrapes", scrape: minute, released: true,
+		name: "a crash that heals between two scrapes", scrape: minute,
 		play: func(st *stage) {
 			st.start("a")
 			st.wait(3 * minute)

@@ -25,12 +25,13 @@ type Group struct {
 
 // A Rule records or alerts.
 type Rule struct {
-	Record      string `yaml:",omitempty"`
-	Alert       string `yaml:",omitempty"`
-	Expr        string
-	For         model.Duration    `yaml:",omitempty"`
-	Labels      map[string]string `yaml:",omitempty"`
-	Annotations map[string]string `yaml:",omitempty"`
+	Record        string `yaml:",omitempty"`
+	Alert         string `yaml:",omitempty"`
+	Expr          string
+	For           model.Duration    `yaml:",omitempty"`
+	KeepFiringFor model.Duration    `yaml:"keep_firing_for,omitempty"`
+	Labels        map[string]string `yaml:",omitempty"`
+	Annotations   map[string]string `yaml:",omitempty"`
 }
 
 // Parse reads a rule file's text.
