@@ -3,7 +3,6 @@ package collector
 import (
 	"context"
 	"fmt"
-	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -61,22 +60,12 @@ func (js *jobs) raisePanic() {
 	}
 }
 
-// spawn runs f, which makes requests, on a goroutine of the group.
+// spawn runs f on a goroutine of the group.
 func (js *jobs) spawn(group *sync.WaitGroup, f func()) {
 	group.Go(func() {
 		defer js.forwardPanic()
-		growStack()
 		f()
 	})
-}
-
-// growStack makes room for a request while the stack is still empty. To grow
-// it twice from deep in one costs half as much as the system calls.
-//
-//go:noinline
-func growStack() {
-	var room [6 << 10]byte
-	runtime.KeepAlive(&room)
 }
 
 // start runs w. Its result is dropped if parent has ended by then.
