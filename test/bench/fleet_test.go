@@ -27,7 +27,7 @@ const (
 	// tenth is how many clusters roll, how many hang, and how many have each timed fault.
 	tenth = 10
 	// A rolled broker is started again after downFor, and the next one stopped upFor later.
-	downFor, upFor = 5 * time.Second, 15 * time.Second
+	downFor, upFor = 5 * time.Second, 10 * time.Second
 	// lookEvery is how often a verdict is looked for, and so how closely it is timed.
 	lookEvery = 50 * time.Millisecond
 )
@@ -63,7 +63,7 @@ func (r *results) fleet(t *testing.T) {
 	}
 	s.scrapeFor(t, warmUp, interval)
 	r.measure(t, l, s, "10 rolling, 10 hung", *window)
-	s.shows(t, `rollcall_verdict{.*"maintenance"`, 1, tenth)
+	s.shows(t, "rollcall_suppress{", 1, tenth)
 	s.shows(t, "rollcall_up{", 0, tenth)
 	troubled := timeVerdicts(t, l, s, tenth)
 	r.target("10 rolling, 10 hung: MB", float64(s.peakResident(t))/1e6, 200)
