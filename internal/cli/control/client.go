@@ -143,6 +143,8 @@ func fetch[T any](ctx context.Context, c *Client, daemon address, call call) rep
 		r.err = fmt.Errorf("no answer within %v", timeout)
 	case err != nil:
 		r.err = unreachable(err)
+	case len(r.body) == maxAnswer:
+		r.err = fmt.Errorf("its answer passes the limit of %d MiB", maxAnswer>>20)
 	case response.StatusCode != http.StatusOK:
 		r.err = refusal(response, r.body)
 	case json.Unmarshal(r.body, &r.value) != nil:

@@ -16,7 +16,7 @@ type Outcome struct {
 	partly string
 	// bare has the JSON of a lone daemon stand for the whole.
 	bare bool
-	// Unseen is set if a status was wanted, and some cluster is seen by no daemon.
+	// Unseen is set if a status was wanted, and no daemon sees the cluster.
 	Unseen bool
 	Color  bool
 }
@@ -87,6 +87,9 @@ func (o Outcome) MarshalJSON() ([]byte, error) {
 		}
 		fields["daemon"], _ = json.Marshal(p.daemon.String()) // likewise
 		all = append(all, fields)
+	}
+	if o.bare && len(all) == 1 {
+		return json.Marshal(all[0])
 	}
 	return json.Marshal(all)
 }

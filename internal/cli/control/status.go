@@ -19,7 +19,7 @@ func (c *Client) Status(ctx context.Context) Outcome {
 	o := Outcome{bare: true, Unseen: true}
 	for _, r := range each(c.daemons, func(daemon address) reply[web.Status] { return c.status(ctx, daemon) }) {
 		o.parts = append(o.parts, r.part(printStatus))
-		o.Unseen = o.Unseen && (r.err != nil || r.value.Blind != nil)
+		o.Unseen = o.Unseen && (r.err != nil || r.value.Blind != nil || report.NoBrokerAnswers(r.value.Assessment))
 	}
 	return o
 }
