@@ -139,6 +139,9 @@ func (j *judge) explainIncident(t *tick, r *rule, m match) {
 func (j *judge) explain(f *facts, found []ruling) *judgement {
 	out := &judgement{reasons: []Finding{}, pending: []Finding{}, incidentReasons: []Reason{}}
 	var page time.Time
+	if f.writes.harm.fragile.partitions > 0 { // they page by themselves
+		page = f.now
+	}
 	for _, r := range found {
 		if r.verdict == Incident && r.holds {
 			page = f.now
