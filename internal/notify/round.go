@@ -22,6 +22,9 @@ type Round struct {
 	Alerts     alert.Status
 	// At has a monotonic reading.
 	At time.Time
+	// LastIncident is the At of the latest round that itself saw cause to page in the cluster.
+	// By it, a publisher learns of a page that came and went while it could not publish.
+	LastIncident time.Time
 
 	firstSight time.Time
 	// lastRoll is the latest roll as it was last seen, in case the round that ended it was skipped.
@@ -35,6 +38,9 @@ func (r Round) next(a *detector.Assessment, alerts alert.Status, now time.Time) 
 	r.Assessment, r.Alerts, r.At = a, alerts, now
 	if r.firstSight.IsZero() && alerts.Seeing {
 		r.firstSight = now
+	}
+	if slices.ContainsFunc(alerts.Pages(), func(a alert.Alert) bool { return a.Name != alert.RollcallBlind && r.confirms(a) }) {
+		r.LastIncident = now
 	}
 	return r
 }
