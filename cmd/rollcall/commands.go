@@ -19,9 +19,11 @@ func commands() []command {
 	return []command{
 		{name: "serve", args: "[FLAGS]", summary: "Watch the cluster, and serve metrics and a status page. The default.", run: serve},
 		{name: "demo", args: "[SCENARIO]", summary: "Watch a simulated cluster restart and fail. Needs nothing else.", run: runDemo},
-		{name: "status", args: "[--json]", summary: "Take one look, and put it into words.", run: withAll(status)},
+		{name: "status", args: "[FLAGS]", summary: "Take one look, or ask a daemon, and put it into words.", run: withAll(status)},
 		{name: "check", args: "[FLAGS]", summary: "May I restart this broker now? Exit 0 yes, 1 no, 2 cannot tell.", run: checkRestart},
 		{name: "roll", args: "--exec COMMAND [FLAGS] [BROKER...]", summary: "Restart brokers one at a time, and see each go and come back. Exit 1 if it stops.", run: rollBrokers},
+		{name: "maintenance", args: "start|list|end", summary: "Tell the daemons that a broker or a rack will be away for a while.", run: maintenance},
+		{name: "suppress", args: "off|on", summary: "Tell the daemons to hold back no alert for a while.", run: suppress},
 		{name: "audit", args: "[--json]", summary: "What would break in the next rolling restart? Exit 1 if writes would stop.", run: withAll(auditCluster)},
 		{name: "doctor", summary: "Why can rollcall not see the cluster, and what would fix that?", run: withAll(runDoctor)},
 		{name: "replay", args: "FILE", summary: "Judge a recording again, under any budgets.", run: replay},

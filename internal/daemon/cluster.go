@@ -50,7 +50,8 @@ func NewCluster(o monitor.Options) (*Cluster, error) {
 	}
 	c := &Cluster{started: time.Now()}
 	c.control = control.New(control.Options{
-		Settings: o.Config.Control, Dir: o.Config.StateDir, KafkaCluster: string(o.Config.ClusterName), Logger: o.Logger, Alerts: c.Alerts,
+		Settings: o.Config.Control, Dir: o.Config.StateDir, KafkaCluster: string(o.Config.ClusterName), Logger: o.Logger,
+		Alerts: c.Alerts, Memory: o.Memory.Control,
 	})
 	o.Sources = append(slices.Clip(o.Sources), c.control)
 	if c.notifier, err = NewNotifier(o.Config, o.Version, o.Logger); err != nil {

@@ -236,6 +236,7 @@ func (m *member) supervise(ctx context.Context, w *watcher, c *config.Cluster, o
 		if m.memory = w.monitor.Memory(p == nil); p == nil {
 			m.replaced.Store(w)
 		}
+		m.memory.Control = w.control.Memory()
 	case <-time.After(stopLimit):
 		m.log.Error().Msg("the watch on this cluster has not stopped, and is abandoned")
 	}

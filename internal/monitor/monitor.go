@@ -17,6 +17,7 @@ import (
 	"rollcall/detector"
 	"rollcall/internal/alert"
 	"rollcall/internal/config"
+	"rollcall/internal/control"
 	"rollcall/internal/monitor/gate"
 	"rollcall/internal/panics"
 	"rollcall/internal/state/history"
@@ -51,6 +52,8 @@ type Memory struct {
 	tracker             alert.Tracker
 	store               store.Memory
 	polls, pollFailures int
+	// Control is for whoever gives the monitor that source to keep.
+	Control control.Memory
 }
 
 // A Monitor is safe for concurrent use.
@@ -108,7 +111,7 @@ func (m *Monitor) History() *history.History { return m.store.History() }
 
 // Memory is called once Run has ended: soundly, or in a panic.
 func (m *Monitor) Memory(sound bool) Memory {
-	return Memory{m.tracker, m.store.Memory(sound), m.polls, m.pollFailures}
+	return Memory{tracker: m.tracker, store: m.store.Memory(sound), polls: m.polls, pollFailures: m.pollFailures}
 }
 
 // Problems returns what is wrong with the state directory.
