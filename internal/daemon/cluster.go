@@ -81,7 +81,7 @@ func (c *Cluster) Run(ctx context.Context) {
 		c.wiring.Start(ctx)
 	}
 	if c.notifier != nil {
-		defer c.notifier.Start()() // it outlasts the monitor, whose last round may page
+		defer c.notifier.Start(ctx)() // it outlasts the monitor, whose last round may page
 	}
 	c.monitor.Run(ctx)
 }

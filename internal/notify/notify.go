@@ -161,9 +161,9 @@ func (n *Notifier) advance(a *detector.Assessment, alerts alert.Status) {
 	}
 }
 
-// Start delivers until stop is called, which takes at most two seconds. Call it once.
-func (n *Notifier) Start() (stop func()) {
-	ctx, cancel := context.WithCancel(context.Background())
+// Start delivers, even after ctx has ended, until stop is called. That takes at most two seconds. Call it once.
+func (n *Notifier) Start(ctx context.Context) (stop func()) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	var running sync.WaitGroup
 	running.Go(func() { defer panics.Recover(ctx); n.run(ctx) })
 	return func() { cancel(); running.Wait() }

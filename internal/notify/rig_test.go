@@ -98,7 +98,7 @@ func (w *world) build(changes ...func(*Options)) instance {
 func (w *world) start(changes ...func(*Options)) instance { return w.run(w.build(changes...)) }
 
 func (w *world) run(i instance) instance {
-	i.stop = i.Start()
+	i.stop = i.Start(w.t.Context())
 	w.t.Cleanup(i.stop)
 	return i
 }
