@@ -53,7 +53,7 @@ func Examine(ctx context.Context, environ map[string]string) Findings {
 	for _, name := range cfg.Unknown {
 		found = append(found, Finding{Note, "settings", name + " is not a setting, and is ignored"})
 	}
-	for _, warning := range cfg.Warnings() {
+	for _, warning := range slices.Concat(cfg.Warnings(), cfg.Security.Warnings()) {
 		found = append(found, Finding{Warn, "settings", warning})
 	}
 	var cluster detector.MSK

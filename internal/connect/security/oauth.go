@@ -1,14 +1,10 @@
 package security
 
 import (
-	"cmp"
 	"context"
-	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"net/http"
-	"net/url"
 	"regexp"
 	"strings"
 	"sync/atomic"
@@ -16,8 +12,6 @@ import (
 
 	"github.com/twmb/franz-go/pkg/sasl"
 	"github.com/twmb/franz-go/pkg/sasl/oauth"
-	"golang.org/x/oauth2"
-	"golang.org/x/oauth2/clientcredentials"
 	"golang.org/x/sync/singleflight"
 )
 
@@ -25,28 +19,39 @@ const (
 	tokenTimeout = 10 * time.Second
 	// tokenPatience is how long a connection waits for a new token while the old one is good.
 	tokenPatience = 500 * time.Millisecond
-	// assumedTokenLife stands in where the endpoint does not give one.
-	assumedTokenLife = time.Minute
 )
 
-// oauthMechanism also returns the secret that it was given.
-func oauthMechanism(r oauthRecipe, authorities []*x509.Certificate) (sasl.Mechanism, Secret, error) {
-	extensions, err := parseExtensions(r.extensions)
+// oauthMechanism also returns the secrets that it was given.
+func oauthMechanism(r recipe, authorities []*x509.Certificate) (sasl.Mechanism, []Secret, error) {
+	o := r.oauth
+	extensions, err := parseExtensions(o.listed)
 	if err != nil {
-		return nil, "", err
+		return nil, nil, err
 	}
-	if r.token.given() {
-		token, err := readToken(r.token)
-		return oauth.Auth{Token: string(token), Extensions: extensions}.AsMechanism(), token, err
+	if o.extensions != "" {
+		extensions = o.extensions.decode()
 	}
-	source, err := newTokenSource(r, authorities)
-	if err != nil {
-		return nil, "", err
+	var token func(context.Context) (Secret, error)
+	var secrets []Secret
+	switch {
+	case o.token.given():
+		var fixed Secret
+		fixed, err = readToken(o.token)
+		token, secrets = func(context.Context) (Secret, error) { return fixed, nil }, []Secret{fixed}
+	case o.grant == unsecuredGrant:
+		token = func(context.Context) (Secret, error) { return unsecuredToken(o.claims.decode()) }
+		_, err = token(context.Background())
+	default:
+		source, err := newTokenSource(r, authorities)
+		if err != nil {
+			return nil, nil, err
+		}
+		token, secrets = source.token, source.secrets
 	}
 	return oauth.Oauth(func(ctx context.Context) (oauth.Auth, error) {
-		token, err := source.token(ctx)
-		return oauth.Auth{Token: string(token), Extensions: extensions}, err
-	}), Secret(source.config.ClientSecret), nil
+		t, err := token(ctx)
+		return oauth.Auth{Token: string(t), Extensions: extensions}, err
+	}), secrets, err
 }
 
 // bearerToken is the syntax of RFC 6750.
@@ -72,12 +77,10 @@ func parseExtensions(list string) (map[string]string, error) {
 	return extensions, nil
 }
 
-// A tokenSource gets tokens for client credentials. Unlike oauth2's own, it
-// renews at half of a token's life, and uses the rest if the endpoint is down.
+// A tokenSource renews at half of a token's life, and uses the rest if the endpoint is down.
 type tokenSource struct {
-	config clientcredentials.Config
+	*endpoint
 	host   string
-	client *http.Client
 	flight singleflight.Group
 	latest atomic.Pointer[grant]
 }
@@ -87,40 +90,18 @@ type grant struct {
 	renew, expires time.Time
 }
 
-func newTokenSource(r oauthRecipe, authorities []*x509.Certificate) (*tokenSource, error) {
-	if r.url == "" {
-		return nil, errors.New("OAUTHBEARER needs ROLLCALL_OAUTH_TOKEN_FILE or ROLLCALL_OAUTH_TOKEN_URL")
+func newTokenSource(r recipe, authorities []*x509.Certificate) (*tokenSource, error) {
+	var e *endpoint
+	var err error
+	if r.oauth.grant == mdsGrant {
+		e, err = newMDSEndpoint(r.oauth.url, r.user)
+	} else {
+		e, err = newOAuthEndpoint(r.oauth)
 	}
-	endpoint, err := url.Parse(r.url)
-	if err != nil || endpoint.Host == "" || endpoint.Scheme != "https" && endpoint.Scheme != "http" {
-		return nil, errors.New("ROLLCALL_OAUTH_TOKEN_URL or sasl.oauthbearer.token.endpoint.url takes a URL that begins with https://")
-	}
-	if r.clientID == "" || !r.clientSecret.given() {
-		return nil, errors.New("a token endpoint needs ROLLCALL_OAUTH_CLIENT_ID, and ROLLCALL_OAUTH_CLIENT_SECRET or ROLLCALL_OAUTH_CLIENT_SECRET_FILE")
-	}
-	secret, err := r.clientSecret.secret()
 	if err != nil {
 		return nil, err
 	}
-	return &tokenSource{
-		config: clientcredentials.Config{TokenURL: r.url, ClientID: r.clientID, ClientSecret: string(secret), Scopes: strings.Fields(r.scope)},
-		host:   endpoint.Host,
-		client: tokenClient(authorities),
-	}, nil
-}
-
-// tokenClient trusts the system's CAs and the brokers': a private identity provider often shares theirs.
-func tokenClient(authorities []*x509.Certificate) *http.Client {
-	roots, err := x509.SystemCertPool()
-	if err != nil {
-		roots = x509.NewCertPool()
-	}
-	for _, cert := range authorities {
-		roots.AddCert(cert)
-	}
-	return &http.Client{Transport: &http.Transport{
-		Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{RootCAs: roots}, DisableKeepAlives: true,
-	}}
+	return &tokenSource{endpoint: e, host: e.ways[0].url.Host}, e.secure(r.oauth.certs, authorities)
 }
 
 func (s *tokenSource) token(ctx context.Context) (Secret, error) {
@@ -137,42 +118,19 @@ func (s *tokenSource) token(ctx context.Context) (Secret, error) {
 	case result := <-s.flight.DoChan("", func() (any, error) { return nil, s.fetch() }):
 		err = result.Err
 	case <-ctx.Done():
-		err = ctx.Err()
+		err = s.explain(s.host, ctx.Err())
 	}
 	if g := s.latest.Load(); err == nil || g != nil && time.Now().Before(g.expires) {
 		return g.token, nil
 	}
-	return "", s.explain(err)
+	return "", err
 }
 
 // fetch outlives the connection that asked, so that a slow endpoint's token serves the next.
 func (s *tokenSource) fetch() error {
-	ctx, cancel := context.WithTimeout(context.WithValue(context.Background(), oauth2.HTTPClient, s.client), tokenTimeout)
-	defer cancel()
-	token, err := s.config.Token(ctx)
-	if err != nil {
-		return err
+	g, err := s.issue(context.Background())
+	if err == nil {
+		s.latest.Store(g)
 	}
-	now, life := time.Now(), assumedTokenLife
-	if !token.Expiry.IsZero() {
-		life = token.Expiry.Sub(now)
-	}
-	s.latest.Store(&grant{token: Secret(token.AccessToken), renew: now.Add(life / 2), expires: now.Add(life)})
-	return nil
-}
-
-// explain leaves out the URL and the answer's body, either of which may hold the secret.
-func (s *tokenSource) explain(err error) error {
-	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
-		fix := "check its URL, the client's id and secret, and the scope"
-		if refusal.Response.StatusCode >= http.StatusInternalServerError {
-			fix = "check the identity provider"
-		}
-		return fmt.Errorf("the token endpoint at %s answered %d %s: %s", s.host, refusal.Response.StatusCode,
-			cmp.Or(refusal.ErrorCode, http.StatusText(refusal.Response.StatusCode)), fix)
-	}
-	if urlErr, ok := errors.AsType[*url.Error](err); ok {
-		err = urlErr.Err
-	}
-	return fmt.Errorf("no token from %s (%w): check the token endpoint's URL, and the path to it", s.host, err)
+	return err
 }

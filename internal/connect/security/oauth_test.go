@@ -36,7 +36,7 @@ func (h tokenHandler) RoundTrip(r *http.Request) (*http.Response, error) {
 
 func sourceFrom(t *testing.T, endpoint tokenHandler) *tokenSource {
 	t.Helper()
-	source, err := newTokenSource(oauthRecipe{url: "http://127.0.0.1/token?key=s3cret", clientID: "id", clientSecret: inline("SECRET", "s3cret")}, nil)
+	source, err := newTokenSource(recipe{oauth: oauthRecipe{url: "http://127.0.0.1/token?key=s3cret", clientID: "id", clientSecret: inline("SECRET", "s3cret")}}, nil)
 	testtool.Must(t, err)
 	source.client = &http.Client{Transport: endpoint}
 	return source
@@ -116,7 +116,7 @@ func TestAnEndpointsFailureIsExplained(t *testing.T) {
 	}{
 		{http.StatusUnauthorized, `{"error":"invalid_client","error_description":"not s3cret"}`, "401 invalid_client: check its URL, the client's id and secret"},
 		{http.StatusNotFound, "<html>s3cret", "404 Not Found"},
-		{http.StatusOK, `{"id_token":"s3cret"}`, "missing access_token"},
+		{http.StatusOK, `{"token":"s3cret"}`, "missing access_token"},
 		{http.StatusOK, "<html>s3cret", "check the token endpoint's URL"},
 	} {
 		_, err := sourceFrom(t, func() (int, string) { return test.status, test.body }).token(t.Context())
@@ -138,6 +138,25 @@ func TestClientCredentialsFromAnEndpointWithTheBrokersCA(t *testing.T) {
 	}))
 	if got, want := gate.Logins()[0].Message, "n,,\x01auth=Bearer id.s3cret.read.kafka\x01cluster=c\x01pool=p\x01\x01"; got != want {
 		t.Errorf("%q, want %q", got, want)
+	}
+}
+
+func TestEachWayToShowASecretIsTriedAndTheRightOneKept(t *testing.T) {
+	var asked []string
+	issuer := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, secret, _ := r.BasicAuth()
+		if asked = append(asked, secret); r.FormValue("client_secret") != "s3cret+" {
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+		_, _ = io.WriteString(w, `{"access_token":"t","expires_in":"60"}`)
+	}))
+	defer issuer.Close()
+	source, err := newTokenSource(recipe{oauth: oauthRecipe{url: issuer.URL, clientID: "id", clientSecret: inline("SECRET", "s3cret+"), rawBasic: true}}, nil)
+	testtool.Must(t, err)
+	testtool.Must(t, source.fetch())
+	testtool.Must(t, source.fetch())
+	if got, want := strings.Join(asked, ","), "s3cret+,s3cret%2B,,"; got != want {
+		t.Errorf("the headers had %q, want %q", got, want)
 	}
 }
 

@@ -1,6 +1,7 @@
 package security
 
 import (
+	"cmp"
 	"crypto/x509"
 	"errors"
 	"fmt"
@@ -14,10 +15,10 @@ import (
 
 // A profile is a recipe made ready for use.
 type profile struct {
-	recipe recipe
-	tls    *tlsClient     // nil without TLS
-	sasl   sasl.Mechanism // nil without SASL
-	secret Secret         // to be struck from whatever a peer says
+	recipe  recipe
+	tls     *tlsClient     // nil without TLS
+	sasl    sasl.Mechanism // nil without SASL
+	secrets []Secret       // to be struck from whatever a peer says
 }
 
 func newProfile(r recipe, awsRegion string) (*profile, error) {
@@ -32,15 +33,21 @@ func newProfile(r recipe, awsRegion string) (*profile, error) {
 	}
 	switch {
 	case r.mechanism.takesPassword():
-		p.sasl, p.secret, err = passwordMechanism(r.mechanism, r.user)
+		p.secrets = make([]Secret, 1)
+		p.sasl, p.secrets[0], err = passwordMechanism(r.mechanism, r.user)
+	case r.mechanism == GSSAPI:
+		p.sasl, err = kerberosMechanism(r.kerberos)
 	case r.mechanism == OAuthBearer:
-		p.sasl, p.secret, err = oauthMechanism(r.oauth, authorities)
+		p.sasl, p.secrets, err = oauthMechanism(r, authorities)
 	case r.mechanism == AWSMSKIAM:
 		p.sasl, err = iamMechanism(r.aws, awsRegion)
 	case r.sasl == On || r.user.given():
-		err = errors.New("SASL needs a mechanism: set ROLLCALL_SASL_MECHANISM (or sasl.mechanism) to PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512")
+		err = errors.New("SASL needs a mechanism: set ROLLCALL_SASL_MECHANISM (or sasl.mechanism) to PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or GSSAPI")
 	case r.oauth.clientID != "":
 		err = errors.New("ROLLCALL_OAUTH_CLIENT_ID needs ROLLCALL_OAUTH_TOKEN_URL")
+	}
+	if err != nil && r.foreignClass != "" {
+		err = fmt.Errorf("ROLLCALL_CLIENT_PROPERTIES: rollcall cannot run the Java class %s, and without it: %w", r.foreignClass, err)
 	}
 	return p, err
 }
@@ -71,8 +78,10 @@ var tokenLike = regexp.MustCompile(`[\w.~+/=%-]{120,}`)
 // from ordinary words would only give it away.
 func (p *profile) quote(text string) string {
 	const shortest = 6
-	if len(p.secret) >= shortest {
-		text = strings.ReplaceAll(text, string(p.secret), hidden)
+	for _, secret := range p.secrets {
+		if len(secret) >= shortest {
+			text = strings.ReplaceAll(text, string(secret), hidden)
+		}
 	}
 	return OneLine(tokenLike.ReplaceAllString(text, hidden))
 }
@@ -85,7 +94,13 @@ func (p *profile) who() string {
 	case r.mechanism == AWSMSKIAM:
 		return "the AWS identity"
 	case r.oauth.token.given():
-		return "the token in " + r.oauth.token.path
+		return "the token in " + cmp.Or(r.oauth.token.path, r.oauth.token.setting)
+	case r.oauth.grant == unsecuredGrant:
+		return "an unsecured token"
+	case r.oauth.grant == mdsGrant:
+		return fmt.Sprintf("the MDS token of %q", cmp.Or(r.user.name, "the client certificate"))
+	case r.oauth.clientID == "":
+		return "the token for the assertion"
 	default:
 		return fmt.Sprintf("the token of client %q", r.oauth.clientID)
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
 
+	"rollcall/internal/connect/security/kerberos"
 	"rollcall/internal/testkit/certtest"
 	"rollcall/internal/testkit/testtool"
 )
@@ -25,7 +26,9 @@ func jaasPassword(password string) input { return inline("the password in sasl.j
 
 func wantRecipe(t *testing.T, content string, want recipe) {
 	t.Helper()
-	got, err := readProperties(file("FILE", certtest.File(t, content)))
+	p, err := readProperties(file("FILE", certtest.File(t, content)))
+	testtool.Must(t, err)
+	got, err := p.recipe(input{})
 	testtool.Must(t, err)
 	if diff := cmp.Diff(want, got, cmp.AllowUnexported(recipe{}, tlsRecipe{}, userRecipe{}, oauthRecipe{}, awsRecipe{}, input{})); diff != "" {
 		t.Error(diff)
@@ -93,7 +96,7 @@ func TestPropertiesOfEachClient(t *testing.T) {
 			"sasl.oauthbearer.token.endpoint.url=https://idp/token\nsasl.jaas.config=OAuthBearerLoginModule required " +
 				"clientId='id' clientSecret='cs' scope='kafka' extension_logicalCluster='lkc-1' extension_identityPoolId='p';",
 			recipe{mechanism: OAuthBearer, oauth: oauthRecipe{
-				url: "https://idp/token", clientID: "id", clientSecret: clientSecret, scope: "kafka", extensions: "identityPoolId=p,logicalCluster=lkc-1",
+				url: "https://idp/token", clientID: "id", clientSecret: clientSecret, scope: "kafka", extensions: "identityPoolId=p&logicalCluster=lkc-1", rawBasic: true,
 			}},
 		},
 		"Strimzi's OAuth": {
@@ -120,17 +123,58 @@ func TestPropertiesOfEachClient(t *testing.T) {
 
 func TestBadPropertiesAreRefusedAndNotQuoted(t *testing.T) {
 	for content, advice := range map[string]string{
-		"security.protocol=s3cret":                                 "security.protocol takes",
-		"sasl.mechanism=s3cret":                                    "sasl.mechanism takes",
-		"sasl.mechanism=GSSAPI":                                    "Kerberos",
-		"sasl.jaas.config=s3cret":                                  "sasl.jaas.config: it should begin",
-		`ssl.key.password=s3cret\user`:                             `\\u`,
-		`{"security.protocol": "SSL", "password": "s3cret"}`:       "no Kafka client settings",
-		"KafkaClient {\n password=\"s3cret\";\n};":                 "no Kafka client settings",
-		"config.providers=f\nssl.key.password=${f:/s3cret/path:k}": "ssl.key.password uses a config provider",
+		"security.protocol=s3cret": "security.protocol takes",
+		"sasl.mechanism=s3cret":    "sasl.mechanism takes",
+		"sasl.kerberos.service.name=a\nsasl.jaas.config=Krb5LoginModule required serviceName=b;":        "serviceName and sasl.kerberos.service.name differ",
+		"sasl.mechanism=OAUTHBEARER\nsasl.login.callback.handler.class=com.example.Vault":               "cannot run the Java class com.example.Vault",
+		"sasl.mechanism=OAUTHBEARER\nsasl.login.callback.handler.class=a.TokenUserLoginCallbackHandler": "MDS login needs metadataServerUrls",
+		"sasl.jaas.config=s3cret":                                                            "sasl.jaas.config: it should begin",
+		`ssl.key.password=s3cret\user`:                                                       `\\u`,
+		`{"security.protocol": "SSL", "password": "s3cret"}`:                                 "no Kafka client settings",
+		"KafkaClient {\n password=\"s3cret\";\n};":                                           "no Kafka client settings",
+		"config.providers=f\nconfig.providers.f.class=a.Vault\nssl.key.password=${f:s3cret}": "a config provider, Vault, which rollcall does not run",
+		"config.providers=f\nssl.key.password=${f:/s3cret/path:k}":                           "ssl.key.password uses a config provider",
 	} {
 		_, err := New(Settings{ClientProperties: certtest.File(t, content)}, Options{})
 		wantError(t, err, "ROLLCALL_CLIENT_PROPERTIES", advice)
+	}
+}
+
+func TestWarningsOfWhatJavaReadsDifferently(t *testing.T) {
+	for content, want := range map[string]string{
+		scramProperties:                "",
+		"bootstrap.servers=kafka:9092": "",
+		strings.Replace(scramProperties, "security.protocol=SASL_SSL", "", 1):    "speak plaintext; rollcall uses SASL_PLAINTEXT",
+		"ssl.ca.location=" + certtest.File(t, "CA"):                              "speak plaintext; rollcall uses SSL",
+		scramProperties + `sasl.jaas.config=M required username=a password=\u201cs3cret\u201d;`: "curly quotes",
+		scramProperties + "sasl.client.callback.handler.class=com.example.Vault": "the Java class com.example.Vault",
+	} {
+		if got := strings.Join(Settings{ClientProperties: certtest.File(t, content)}.Warnings(), "\n"); !strings.Contains(got, want) || (got == "") != (want == "") {
+			t.Errorf("%q, want %q, for %s", got, want, content)
+		}
+	}
+}
+
+func TestKafkaOptsIsTheLastResort(t *testing.T) {
+	t.Setenv("KAFKA_OPTS", "-Xmx1g -Djava.security.krb5.conf=/java.conf -Djava.security.auth.login.config="+certtest.File(t, `
+		KafkaClient { a.ScramLoginModule required username=u password=p; a.Krb5LoginModule required useKeyTab=true keyTab="${user.home}/k" principal="u@R" serviceName=svc; };`))
+	t.Setenv("KRB5_CONFIG", "/mit.conf")
+	t.Setenv("KRB5CCNAME", "")
+	t.Setenv("HOME", "/home/u")
+	settings := Settings{ClientProperties: certtest.File(t, "security.protocol=SASL_PLAINTEXT")}
+	r, err := readRecipe(settings)
+	want := kerberos.Login{Principal: "u@R", Service: "svc", UseKeytab: true, Keytab: "/home/u/k", Config: "/java.conf"}
+	if err != nil || r.mechanism != GSSAPI || r.kerberos != want {
+		t.Errorf("%s, %+v, %v", r.mechanism, r.kerberos, err)
+	}
+
+	t.Setenv("KAFKA_OPTS", "-Djava.security.auth.login.config="+certtest.File(t, "KafkaServer { M required password=s3cret; };"))
+	_, err = readRecipe(settings)
+	wantError(t, err, "java.security.auth.login.config in KAFKA_OPTS", "no entry named KafkaClient")
+	settings.KerberosKeytabFile = "/own"
+	want = kerberos.Login{Service: "kafka", UseKeytab: true, Keytab: "/own", Config: "/mit.conf"}
+	if r, err = readRecipe(settings); err != nil || r.kerberos != want {
+		t.Errorf("%+v, %v", r.kerberos, err)
 	}
 }
 
@@ -138,7 +182,11 @@ func FuzzProperties(f *testing.F) {
 	f.Add(scramProperties)
 	f.Add("sasl.oauthbearer.token.endpoint.url=file:x\\\r\n\\u00")
 	f.Fuzz(func(t *testing.T, text string) {
-		if _, err := parseProperties(text); err != nil && strings.ContainsAny(err.Error(), "\r\n") {
+		p, err := parseProperties(text)
+		if err == nil {
+			_, err = p.recipe(input{})
+		}
+		if err != nil && strings.ContainsAny(err.Error(), "\r\n") {
 			t.Errorf("%q is not one line", err)
 		}
 	})

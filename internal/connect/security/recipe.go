@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+
+	"rollcall/internal/connect/security/kerberos"
 )
 
 // A recipe is the settings and the properties file merged, with the content of
@@ -16,6 +18,9 @@ type recipe struct {
 	user      userRecipe
 	oauth     oauthRecipe
 	aws       awsRecipe
+	kerberos  kerberos.Login
+	// foreignClass is Java code that the file would have log in.
+	foreignClass string
 }
 
 type tlsRecipe struct {
@@ -34,8 +39,30 @@ type userRecipe struct {
 func (u userRecipe) given() bool { return u.name != "" || u.password.given() }
 
 type oauthRecipe struct {
-	token, clientSecret              input
-	url, clientID, scope, extensions string
+	token input // in place of all that gets one
+
+	url             string
+	certs           tlsRecipe
+	grant           grantType
+	scope, audience string
+
+	clientID     string
+	clientSecret input
+	// rawBasic sends the two without URL encoding.
+	rawBasic bool
+
+	refreshToken input
+	username     string
+	password     Secret
+
+	assertion, assertionKey, template input
+	assertionType                     string
+	// claims are the settings of a JWT that is made here.
+	claims pairs
+
+	// The SASL extensions are options of JAAS, or else listed as name=value,name=value.
+	extensions pairs
+	listed     string
 }
 
 type awsRecipe struct {
@@ -47,18 +74,47 @@ func readRecipe(s Settings) (recipe, error) {
 	if err := s.checkContradictions(); err != nil {
 		return recipe{}, err
 	}
-	r, err := readProperties(file("ROLLCALL_CLIENT_PROPERTIES", s.ClientProperties))
+	p, err := readProperties(s.propertiesFile())
 	if err != nil {
 		return recipe{}, err
 	}
-	r.overrideTLS(s)
-	r.overrideSASL(s)
-	for _, in := range []*input{&r.certs.trust, &r.certs.cert, &r.certs.key, &r.user.password, &r.oauth.token, &r.oauth.clientSecret} {
+	r, err := s.merge(p, input{})
+	// KAFKA_OPTS may be meant for a broker on the same host, so its file is the last resort.
+	if jaasFile := p.jaasFile(); err == nil && jaasFile.given() && !r.hasCredentials() {
+		r, err = s.merge(p, jaasFile)
+	}
+	if err != nil {
+		return recipe{}, err
+	}
+	inputs := []*input{&r.certs.trust, &r.certs.cert, &r.certs.key, &r.user.password, &r.oauth.token, &r.oauth.clientSecret}
+	if o := &r.oauth; r.mechanism == OAuthBearer && !o.token.given() {
+		inputs = append(inputs, &o.certs.trust, &o.certs.cert, &o.certs.key, &o.refreshToken, &o.assertion, &o.assertionKey, &o.template)
+	}
+	for _, in := range inputs {
 		if err := in.read(); err != nil {
 			return recipe{}, err
 		}
 	}
 	return r, nil
+}
+
+func (s Settings) propertiesFile() input {
+	return file("ROLLCALL_CLIENT_PROPERTIES", s.ClientProperties)
+}
+
+func (s Settings) merge(p clientProperties, jaasFile input) (recipe, error) {
+	r, err := p.recipe(jaasFile)
+	if err != nil {
+		return recipe{}, fmt.Errorf("%v: %w", s.propertiesFile(), err)
+	}
+	r.overrideTLS(s)
+	r.overrideSASL(s)
+	r.overrideKerberos(s)
+	return r, nil
+}
+
+func (r recipe) hasCredentials() bool {
+	return r.user.password.given() || r.oauth.token.given() || r.oauth.clientSecret.given() || r.kerberos.Keytab != "" || r.mechanism == AWSMSKIAM
 }
 
 func (s Settings) checkContradictions() error {
@@ -112,18 +168,35 @@ func (r *recipe) overrideSASL(s Settings) {
 	if s.OAuthTokenFile != "" || s.OAuthTokenURL != "" {
 		o.token, o.url = secretFile("ROLLCALL_OAUTH_TOKEN_FILE", s.OAuthTokenFile), s.OAuthTokenURL
 		r.mechanism = OAuthBearer
+		if o.grant == mdsGrant || o.grant == unsecuredGrant {
+			o.grant, o.claims, o.certs = "", "", tlsRecipe{}
+		}
 	}
 	o.clientID = cmp.Or(s.OAuthClientID, o.clientID)
 	o.clientSecret = cmp.Or(inline("ROLLCALL_OAUTH_CLIENT_SECRET", s.OAuthClientSecret),
 		secretFile("ROLLCALL_OAUTH_CLIENT_SECRET_FILE", s.OAuthClientSecretFile), o.clientSecret)
 	o.scope = cmp.Or(s.OAuthScope, o.scope)
-	o.extensions = cmp.Or(s.OAuthExtensions, o.extensions)
+	if s.OAuthExtensions != "" {
+		o.extensions, o.listed = "", s.OAuthExtensions
+	}
 	r.aws.role = cmp.Or(s.AWSRoleARN, r.aws.role)
 	r.mechanism = cmp.Or(s.Mechanism, r.mechanism)
 }
 
 // usesTLS takes IAM to imply TLS, since MSK offers it on no other kind of port.
 func (r recipe) usesTLS() bool { return r.tls == On || r.tls == Unset && r.mechanism == AWSMSKIAM }
+
+// protocol is the security.protocol that says the same.
+func (r recipe) protocol() string {
+	protocol := "PLAINTEXT"
+	if r.usesTLS() {
+		protocol = "SSL"
+	}
+	if r.mechanism != "" {
+		return "SASL_" + protocol
+	}
+	return protocol
+}
 
 // Choices are what the settings decide, and so what is left for MSK to supply.
 type Choices struct {

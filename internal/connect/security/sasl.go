@@ -9,8 +9,10 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/sasl"
 
 	"rollcall/detector"
+	"rollcall/internal/connect/security/kerberos"
 	"rollcall/internal/wire"
 )
 
@@ -58,6 +60,9 @@ func (a *attempt) authenticate(ctx context.Context) error {
 	if a.waited += time.Since(began); err != nil {
 		return a.noCredentials(err)
 	}
+	if ticket, ok := conversation.(*kerberos.Conversation); ok {
+		a.session.Identity = "principal " + ticket.Principal()
+	}
 	for range maxSASLRounds {
 		sent := time.Now()
 		answer, err := (&kmsg.SASLAuthenticateRequest{SASLAuthBytes: message}).RequestWith(ctx, requestor{a.kafka})
@@ -65,7 +70,7 @@ func (a *attempt) authenticate(ctx context.Context) error {
 			return err
 		}
 		if answer.ErrorCode != 0 {
-			return a.refusal(answer)
+			return a.refusal(answer, conversation)
 		}
 		var done bool
 		if done, message, err = conversation.Challenge(answer.SASLAuthBytes); err != nil {
@@ -117,7 +122,7 @@ func (a *attempt) adviseMechanism(offered []string) string {
 	case ours == AWSMSKIAM:
 		return list + ": MSK's IAM port is 9098 (9198 if public); use that, or change ROLLCALL_SASL_MECHANISM"
 	case slices.Equal(offered, []string{"GSSAPI"}):
-		return list + ": rollcall does not support Kerberos; use a listener with mutual TLS, SCRAM or OAUTHBEARER"
+		return list + ": that is Kerberos; set ROLLCALL_KERBEROS_KEYTAB_FILE, or run kinit and set ROLLCALL_SASL_MECHANISM=GSSAPI"
 	default:
 		return list + ": set ROLLCALL_SASL_MECHANISM, and its credentials, to match"
 	}
@@ -125,17 +130,23 @@ func (a *attempt) adviseMechanism(offered []string) string {
 
 func (a *attempt) noCredentials(err error) error {
 	failure := a.fail(detector.CauseSASL, err, "cannot log in to %s with %s: %s", a.address, a.session.Mechanism, a.profile.quote(err.Error()))
-	failure.Own = true
+	_, unknownToKDC := errors.AsType[kerberos.UnknownServiceError](err)
+	failure.Own = !unknownToKDC
 	return failure
 }
 
-func (a *attempt) refusal(answer *kmsg.SASLAuthenticateResponse) error {
+func (a *attempt) refusal(answer *kmsg.SASLAuthenticateResponse, conversation sasl.Session) error {
 	said := fmt.Sprintf("error code %d", answer.ErrorCode)
 	if answer.ErrorMessage != nil {
 		said = a.profile.quote(*answer.ErrorMessage)
 	}
 	fix := "check the user name and password"
+	ticket, isKerberos := conversation.(*kerberos.Conversation)
 	switch m := a.session.Mechanism; {
+	case isKerberos:
+		ticket.Refused()
+		fix = "the ticket is for " + ticket.Service() + "; check that this is the broker's principal (the service name is sasl.kerberos.service.name), " +
+			"that the broker's keytab is current, and the broker's clock"
 	case m == AWSMSKIAM && strings.Contains(said, "Too many connects"):
 		a.dialer.limiter(a.address).Pause(iamBackoff)
 		fix = "other clients have used up the broker's IAM connection rate; rollcall slows down and tries again"

@@ -22,8 +22,8 @@ type Settings struct {
 	TLSServerName string `env:"ROLLCALL_TLS_SERVER_NAME" help:"The name to expect in every broker's certificate."`
 	TLSSkipVerify bool   `env:"ROLLCALL_TLS_INSECURE_SKIP_VERIFY" help:"Accept any certificate from the brokers."`
 
-	Mechanism    Mechanism `env:"ROLLCALL_SASL_MECHANISM" help:"PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER or AWS_MSK_IAM."`
-	Username     string    `env:"ROLLCALL_SASL_USERNAME" help:"The user, for PLAIN and SCRAM."`
+	Mechanism    Mechanism `env:"ROLLCALL_SASL_MECHANISM" help:"PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER, GSSAPI (Kerberos) or AWS_MSK_IAM."`
+	Username     string    `env:"ROLLCALL_SASL_USERNAME" help:"The user, for PLAIN and SCRAM; the principal, for GSSAPI."`
 	Password     Secret    `env:"ROLLCALL_SASL_PASSWORD" verbatim:"true" help:"The user's password."`
 	PasswordFile string    `env:"ROLLCALL_SASL_PASSWORD_FILE" help:"A file that holds the password."`
 
@@ -34,6 +34,10 @@ type Settings struct {
 	OAuthClientSecretFile string `env:"ROLLCALL_OAUTH_CLIENT_SECRET_FILE" help:"A file that holds the client's secret."`
 	OAuthScope            string `env:"ROLLCALL_OAUTH_SCOPE" help:"The scopes to ask for, with spaces between them."`
 	OAuthExtensions       string `env:"ROLLCALL_OAUTH_EXTENSIONS" help:"SASL extensions, as name=value,name=value."`
+
+	KerberosKeytabFile  string `env:"ROLLCALL_KERBEROS_KEYTAB_FILE" help:"A keytab, for GSSAPI. Without one, the ticket cache serves."`
+	KerberosServiceName string `env:"ROLLCALL_KERBEROS_SERVICE_NAME" help:"The first part of the brokers' principals, if it is not kafka."`
+	KerberosConfigFile  string `env:"ROLLCALL_KERBEROS_CONFIG_FILE" help:"A krb5.conf, in place of the one that Java or kinit would find."`
 
 	AWSRoleARN string `env:"ROLLCALL_AWS_ROLE_ARN" help:"A role to assume, for AWS_MSK_IAM and the MSK API."`
 }
@@ -88,16 +92,17 @@ const (
 	ScramSHA256 Mechanism = "SCRAM-SHA-256"
 	ScramSHA512 Mechanism = "SCRAM-SHA-512"
 	OAuthBearer Mechanism = "OAUTHBEARER"
+	GSSAPI      Mechanism = "GSSAPI"
 	AWSMSKIAM   Mechanism = "AWS_MSK_IAM"
 )
 
 // UnmarshalText takes a mechanism in any letter case, with any separators.
 func (m *Mechanism) UnmarshalText(text []byte) error {
 	bare := strings.NewReplacer("-", "", "_", "", " ", "").Replace
-	known := []Mechanism{Plain, ScramSHA256, ScramSHA512, OAuthBearer, AWSMSKIAM}
+	known := []Mechanism{Plain, ScramSHA256, ScramSHA512, OAuthBearer, GSSAPI, AWSMSKIAM}
 	i := slices.IndexFunc(known, func(k Mechanism) bool { return strings.EqualFold(bare(string(k)), bare(string(text))) })
 	if i < 0 {
-		return errors.New("takes PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER or AWS_MSK_IAM")
+		return errors.New("takes PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER, GSSAPI (Kerberos) or AWS_MSK_IAM")
 	}
 	*m = known[i]
 	return nil

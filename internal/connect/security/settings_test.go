@@ -16,7 +16,7 @@ import (
 func TestMechanismsAsPeopleSpellThem(t *testing.T) {
 	for text, want := range map[string]Mechanism{
 		"plain": Plain, "scram-sha-256": ScramSHA256, "SCRAM_SHA_512": ScramSHA512, "scram-sha512": ScramSHA512,
-		"OAuthBearer": OAuthBearer, "aws-msk-iam": AWSMSKIAM, "scram": "", "GSSAPI": "",
+		"OAuthBearer": OAuthBearer, "aws-msk-iam": AWSMSKIAM, "scram": "", "gssapi": GSSAPI,
 	} {
 		var got Mechanism
 		if err := got.UnmarshalText([]byte(text)); got != want || (err == nil) != (want != "") {

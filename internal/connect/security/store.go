@@ -14,12 +14,16 @@ import (
 	"github.com/pavlo-v-chernykh/keystore-go/v4"
 	"github.com/youmark/pkcs8"
 	"golang.org/x/text/transform"
-	"software.sslmate.com/src/go-pkcs12"
 )
 
 // A store is what a PEM, PKCS12 or JKS file holds.
 type store struct {
 	certs []*x509.Certificate
+	keys  []namedKey
+}
+
+type namedKey struct {
+	alias string // empty in PEM
 	key   crypto.PrivateKey
 }
 
@@ -32,8 +36,11 @@ type lock struct {
 
 const (
 	jksMagic    = "\xfe\xed\xfe\xed"
+	jceksMagic  = "\xce\xce\xce\xce"
 	derSequence = "\x30"
 )
+
+const keytoolCommand = "keytool -importkeystore -srckeystore OLD -destkeystore NEW -deststoretype PKCS12"
 
 // openStore goes by the content, as Java does: many a .jks file is PKCS12.
 func openStore(in input, l lock) (store, error) {
@@ -46,8 +53,10 @@ func openStore(in input, l lock) (store, error) {
 		s, err = openPEM(text, l)
 	case bytes.HasPrefix(data, []byte(derSequence)):
 		s, err = openDER(data, l)
+	case bytes.HasPrefix(data, []byte(jceksMagic)):
+		err = errors.New("it is JCEKS, which rollcall does not read; convert it with: " + keytoolCommand)
 	default:
-		err = errors.New("it is not PEM, PKCS12 or JKS; convert another Java store with: keytool -importkeystore -srckeystore OLD -destkeystore NEW -deststoretype PKCS12")
+		err = errors.New("it is not PEM, PKCS12 or JKS; convert another Java store with: " + keytoolCommand)
 	}
 	if err != nil {
 		return store{}, fmt.Errorf("%v: %w", in, err)
@@ -68,7 +77,7 @@ func openPEM(text string, l lock) (store, error) {
 	for _, block := range blocks {
 		kind, body := block[1], block[2]
 		isKey := strings.HasSuffix(kind, "PRIVATE KEY") && !l.certsOnly
-		if !isKey && kind != "CERTIFICATE" {
+		if !isKey && kind != "CERTIFICATE" && kind != "X509 CERTIFICATE" {
 			continue
 		}
 		if strings.Contains(body, "Proc-Type:") {
@@ -79,7 +88,9 @@ func openPEM(text string, l lock) (store, error) {
 		case err != nil:
 			err = fmt.Errorf("its %s block is damaged", kind)
 		case isKey:
-			s.key, err = parseKey(kind, der, cmp.Or(l.keyPassword, l.storePassword))
+			var key crypto.PrivateKey
+			key, err = parseKey(kind, der, cmp.Or(l.keyPassword, l.storePassword))
+			s.keys = append(s.keys, namedKey{key: key})
 		default:
 			err = s.addCert(der)
 		}
@@ -107,11 +118,15 @@ func decryptKey(der []byte, password Secret) (key crypto.PrivateKey, err error) 
 		return nil, errors.New("the key is encrypted: set ROLLCALL_TLS_KEY_PASSWORD or ssl.key.password")
 	}
 	defer func() {
-		// The library panics on ciphertext that does not fill its blocks.
+		// pkcs8 panics on ciphertext that does not fill its blocks.
 		if recover() != nil || err != nil {
-			key, err = nil, errors.New("cannot decrypt the key: check its password, or convert an old cipher with: openssl pkcs8 -topk8 -v2 aes256 -in OLD -out NEW")
+			key, err = nil, errors.New("cannot decrypt the key: check its password, or convert a rare cipher, such as PBE-MD5-DES or RC4, with: openssl pkcs8 -provider legacy -provider default -topk8 -v2 aes256 -in OLD -out NEW")
 		}
 	}()
+	// Only go-pkcs12 has the older ciphers, such as PBE-SHA1-3DES, and only pkcs8 has scrypt.
+	if opened, err := unshroud(der, password); err == nil {
+		return opened.key, nil
+	}
 	return pkcs8.ParsePKCS8PrivateKey(der, []byte(password))
 }
 
@@ -124,25 +139,17 @@ func (s *store) addCert(der []byte) error {
 	return nil
 }
 
-var errStorePassword = errors.New("the store's password is wrong or missing")
+var (
+	errStorePassword = errors.New("the store's password is wrong or missing")
+	errKeyPassword   = errors.New("the key's password is wrong or missing")
+)
 
 // openDER reads a bare certificate, or PKCS12.
 func openDER(data []byte, l lock) (store, error) {
 	if certs, err := x509.ParseCertificates(data); err == nil {
 		return store{certs: certs}, nil
 	}
-	password := string(cmp.Or(l.storePassword, l.keyPassword))
-	if certs, err := pkcs12.DecodeTrustStore(data, password); err == nil {
-		return store{certs: certs}, nil
-	}
-	key, first, others, err := pkcs12.DecodeChain(data, password)
-	switch {
-	case errors.Is(err, pkcs12.ErrIncorrectPassword):
-		return store{}, errStorePassword
-	case err != nil:
-		return store{}, fmt.Errorf("%w; convert it to PEM with: openssl pkcs12 -noenc -in STORE -out store.pem", err)
-	}
-	return store{certs: append([]*x509.Certificate{first}, others...), key: key}, nil
+	return openPKCS12(data, l)
 }
 
 func openJKS(data []byte, l lock) (store, error) {
@@ -157,7 +164,8 @@ func openJKS(data []byte, l lock) (store, error) {
 	}
 	var s store
 	for _, alias := range jks.Aliases() {
-		if err := s.addJKSEntry(jks, alias, l); err != nil {
+		// A second key may have a password of its own.
+		if err := s.addJKSEntry(jks, alias, l); err != nil && (len(s.keys) == 0 || !errors.Is(err, errKeyPassword)) {
 			return store{}, fmt.Errorf("entry %q: %w", alias, err)
 		}
 	}
@@ -177,13 +185,16 @@ func (s *store) addJKSEntry(jks keystore.KeyStore, alias string, l lock) error {
 			return err
 		}
 	}
-	if l.certsOnly || s.key != nil {
+	if l.certsOnly {
 		return nil
 	}
 	entry, err := jks.GetPrivateKeyEntry(alias, []byte(cmp.Or(l.keyPassword, l.storePassword)))
 	if err != nil {
-		return errors.New("the key's password is wrong or missing")
+		return errKeyPassword
 	}
-	s.key, err = x509.ParsePKCS8PrivateKey(entry.PrivateKey)
+	key, err := x509.ParsePKCS8PrivateKey(entry.PrivateKey)
+	if err == nil {
+		s.keys = append(s.keys, namedKey{alias, key})
+	}
 	return err
 }

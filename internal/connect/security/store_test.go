@@ -68,10 +68,10 @@ func TestAnIdentityInEveryFormat(t *testing.T) {
 		"PKCS12 of Java 8":     s.legacy12,
 		"JKS":                  s.jks,
 	} {
-		identity, err := loadIdentity(tlsRecipe{cert: inline("CERT", content), keyPassword: storePassword})
+		identities, err := loadIdentities(tlsRecipe{cert: inline("CERT", content), keyPassword: storePassword})
 		if err != nil {
 			t.Errorf("%s: %v", name, err)
-		} else if !s.leaf.Key.Equal(identity.PrivateKey) || !bytes.Equal(bytes.Join(identity.Certificate, nil), append(s.leaf.Cert.Raw, s.issuer.Cert.Raw...)) {
+		} else if identity := identities[0]; !s.leaf.Key.Equal(identity.PrivateKey) || !bytes.Equal(bytes.Join(identity.Certificate, nil), append(s.leaf.Cert.Raw, s.issuer.Cert.Raw...)) {
 			t.Errorf("%s: not the key with its certificate and then its issuer's", name)
 		}
 	}
@@ -132,8 +132,8 @@ func FuzzStore(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, content string) {
-		identity, err := loadIdentity(tlsRecipe{cert: input{setting: "CERT", content: Secret(content)}})
-		if err == nil && !bytes.Equal(identity.Certificate[0], identity.Leaf.Raw) {
+		identities, err := loadIdentities(tlsRecipe{cert: input{setting: "CERT", content: Secret(content)}})
+		if err == nil && !bytes.Equal(identities[0].Certificate[0], identities[0].Leaf.Raw) {
 			t.Error("the chain does not begin with the leaf")
 		}
 	})

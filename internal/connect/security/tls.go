@@ -15,8 +15,8 @@ import (
 type tlsClient struct {
 	tlsRecipe
 	authorities []*x509.Certificate
-	roots       *x509.CertPool   // nil stands for the system's
-	identity    *tls.Certificate // nil without mutual TLS
+	roots       *x509.CertPool // nil stands for the system's
+	identities  []*tls.Certificate
 }
 
 func newTLSClient(r tlsRecipe) (*tlsClient, error) {
@@ -36,14 +36,15 @@ func newTLSClient(r tlsRecipe) (*tlsClient, error) {
 	}
 	var err error
 	if r.cert.given() {
-		c.identity, err = loadIdentity(r)
+		c.identities, err = loadIdentities(r)
 	} else if r.key.given() {
 		err = fmt.Errorf("%v is set without a certificate", r.key)
 	}
 	return c, err
 }
 
-func loadIdentity(r tlsRecipe) (*tls.Certificate, error) {
+// loadIdentities gives one at least.
+func loadIdentities(r tlsRecipe) ([]*tls.Certificate, error) {
 	l := lock{storePassword: r.storePassword, keyPassword: r.keyPassword}
 	s, err := openStore(r.cert, l)
 	if err != nil {
@@ -54,18 +55,51 @@ func loadIdentity(r tlsRecipe) (*tls.Certificate, error) {
 		if err != nil {
 			return nil, err
 		}
-		s.key = keys.key
+		s.keys = keys.keys
 	}
-	signer, ok := s.key.(crypto.Signer)
-	if !ok {
+	if len(s.keys) == 0 {
 		return nil, fmt.Errorf("%v holds no private key: name its file in ROLLCALL_TLS_KEY_FILE", cmp.Or(r.key, r.cert))
 	}
-	public, ok := signer.Public().(interface{ Equal(crypto.PublicKey) bool })
-	i := slices.IndexFunc(s.certs, func(c *x509.Certificate) bool { return ok && public.Equal(c.PublicKey) })
-	if i < 0 {
+	slices.SortStableFunc(s.keys, func(a, b namedKey) int { return cmp.Compare(javaRank(a.alias), javaRank(b.alias)) })
+	var identities []*tls.Certificate
+	for _, named := range s.keys {
+		signer, ok := named.key.(crypto.Signer)
+		if !ok {
+			continue
+		}
+		public, ok := signer.Public().(interface{ Equal(crypto.PublicKey) bool })
+		if i := slices.IndexFunc(s.certs, func(c *x509.Certificate) bool { return ok && public.Equal(c.PublicKey) }); i >= 0 {
+			identities = append(identities, &tls.Certificate{Certificate: chainOf(s.certs[i], s.certs), PrivateKey: signer, Leaf: s.certs[i]})
+		}
+	}
+	if identities == nil {
 		return nil, fmt.Errorf("%v holds no certificate for the key in %v", r.cert, cmp.Or(r.key, r.cert))
 	}
-	return &tls.Certificate{Certificate: chainOf(s.certs[i], s.certs), PrivateKey: signer, Leaf: s.certs[i]}, nil
+	return identities, nil
+}
+
+// javaRank is an alias's place in a small HashMap. Of two keys that would both do,
+// Java shows the one that it meets first there, and the ACLs were granted to that one.
+func javaRank(alias string) uint32 {
+	var hash uint32
+	for _, char := range alias {
+		hash = 31*hash + uint32(char)
+	}
+	return (hash ^ hash>>16) % 16
+}
+
+// choose goes by the server's CAs, and then by the type of key that it prefers.
+// If none suits, the first is shown, so that the refusal can be explained.
+func (c *tlsClient) choose(request tls.CertificateRequestInfo) *tls.Certificate {
+	for _, scheme := range request.SignatureSchemes {
+		request.SignatureSchemes = []tls.SignatureScheme{scheme}
+		for _, identity := range c.identities {
+			if request.SupportsCertificate(identity) == nil {
+				return identity
+			}
+		}
+	}
+	return cmp.Or(c.identities...)
 }
 
 // chainOf orders a leaf's issuers. A key store holds them in any order, among others.
@@ -85,8 +119,9 @@ func chainOf(cert *x509.Certificate, all []*x509.Certificate) [][]byte {
 // A tlsAttempt is one handshake, and what it showed.
 type tlsAttempt struct {
 	*tlsClient
-	request *tls.CertificateRequestInfo // set if the broker asked who we are
-	shown   []*x509.Certificate         // the broker's chain, sound or not
+	request  *tls.CertificateRequestInfo // set if the broker asked who we are
+	identity *tls.Certificate            // what it was told, if anything
+	shown    []*x509.Certificate         // the broker's chain, sound or not
 }
 
 func (a *tlsAttempt) config(host string) *tls.Config {
@@ -100,7 +135,7 @@ func (a *tlsAttempt) config(host string) *tls.Config {
 			return a.verify(a.shown, name)
 		},
 		GetClientCertificate: func(request *tls.CertificateRequestInfo) (*tls.Certificate, error) {
-			a.request = request
+			a.request, a.identity = request, a.choose(*request)
 			return cmp.Or(a.identity, &tls.Certificate{}), nil
 		},
 	}
