@@ -42,7 +42,8 @@ func startKDC(t *testing.T) *kdc {
 	var clients, servers string
 	for _, name := range []string{realm, parentRealm, farRealm} {
 		clients += fmt.Sprintf(" %s = {\n  kdc = %s\n }\n", name, k.address)
-		servers += fmt.Sprintf(" %[1]s = {\n  database_name = %[2]s\n  key_stash_file = %[2]s.stash\n  max_renewable_life = 1d\n }\n", name, k.path(name))
+		servers += fmt.Sprintf(" %[1]s = {\n  database_name = %[2]s\n  key_stash_file = %[2]s.stash\n  max_renewable_life = 1d\n"+
+			"  supported_enctypes = aes256-cts-hmac-sha1-96:normal aes256-cts-hmac-sha384-192:normal\n }\n", name, k.path(name))
 	}
 	databases := "[dbmodules]\n db_module_dir = " + k.libraries + "/krb5/plugins/kdb\n"
 	testtool.Must(t, os.Mkdir(k.path("krb5.conf.d"), 0o750))

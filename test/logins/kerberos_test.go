@@ -148,7 +148,7 @@ func watch(t *testing.T, d *Daemon, span time.Duration, more ...Condition) {
 	t.Helper()
 	from := time.Now()
 	time.Sleep(span)
-	d.Always(t, from, append(more, seeing, Not(Advisory("login_refused")))...)
+	d.Always(t, from, append(more, seeing, Not(Reason("login_refused")))...)
 }
 
 func (c kerberized) serve(t *testing.T, listener string, more Settings) *Daemon {
@@ -193,7 +193,7 @@ func (c kerberized) renewableCache(t *testing.T) {
 }
 
 func (c kerberized) rewrittenCache(t *testing.T) {
-	cache, keytab := filepath.Join(t.TempDir(), "cache"), c.add(t, "cached", shortLived...)
+	cache, keytab := filepath.Join(t.TempDir(), "cache"), c.add(t, "cached", append([]string{"-allow_renewable"}, shortLived...)...)
 	d := Serve(t, c.settings(brief, Settings{"KRB5CCNAME": cache}))
 	d.Eventually(t, time.Now(), patience, Metric("rollcall_blind", "cause", "sasl").Is(1))
 	c.kinit(t, cache, keytab, "cached")

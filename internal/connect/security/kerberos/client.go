@@ -44,7 +44,7 @@ type Client struct {
 	flights  singleflight.Group // by host
 
 	// fetching lets one fetch run at a time, so that its failure spares the KDC the rest.
-	fetching  sync.Mutex
+	fetching  chan struct{}
 	transport transport
 	tgt       *ticket
 	renewal   *time.Timer
@@ -96,7 +96,7 @@ func New(l Login, o Options) (*Client, error) {
 		return nil, cmp.Or(f.configErr, f.keytabErr)
 	}
 	return &Client{
-		login: l, readFile: o.ReadFile, brokers: map[string]broker{},
+		login: l, readFile: o.ReadFile, fetching: make(chan struct{}, 1), brokers: map[string]broker{},
 		transport: transport{dial: o.Dial, resolver: o.Resolver, answered: map[string]endpoint{}},
 	}, nil
 }
@@ -140,8 +140,8 @@ func guard(err *error) {
 
 // fetch outlives the connection that asked, so that a slow KDC's ticket serves the next.
 func (c *Client) fetch(f files, host string) error {
-	c.fetching.Lock()
-	defer c.fetching.Unlock()
+	c.fetching <- struct{}{}
+	defer func() { <-c.fetching }()
 	b := c.broker(host)
 	if err := cmp.Or(f.configErr, c.grantFailure.standing(f), b.failure.standing(f)); err != nil {
 		return err
@@ -204,8 +204,8 @@ func (c *Client) scheduleRenewal(f files) {
 	c.renewal = time.AfterFunc(max(time.Until(c.tgt.halfway()), time.Until(c.tgt.end)/4, firstPause), func() {
 		if c := client.Value(); c != nil {
 			f := c.login.read(c.readFile)
-			c.fetching.Lock()
-			defer c.fetching.Unlock()
+			c.fetching <- struct{}{}
+			defer func() { <-c.fetching }()
 			if c.refresh(f) != nil { // the next connection reports it
 				c.scheduleRenewal(f)
 			}

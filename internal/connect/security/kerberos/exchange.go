@@ -63,6 +63,8 @@ func (k kdcs) exchange(ctx context.Context, realm string, req request, reply int
 // logIn gets a ticket-granting ticket for a keytab's keys.
 func (k kdcs) logIn(ctx context.Context, own keys) (*ticket, error) {
 	etypes := slices.DeleteFunc(append(aesTypes(), etypeID.RC4_HMAC, etypeID.DES3_CBC_SHA1_KD), func(etype int32) bool { return len(own.ofType(etype)) == 0 })
+	// The keytab's types come first, for the reply. The others may serve for the session key.
+	etypes = append(etypes, slices.DeleteFunc(aesTypes(), func(etype int32) bool { return slices.Contains(etypes, etype) })...)
 	realm := own.client.realm
 	req, err := messages.NewASReqForTGT(realm, wishes(etypes, false), own.client.encoded())
 	if err != nil {
