@@ -106,7 +106,7 @@ func (s *events) record(f *facts, j *judgement, advised advisories, a *Assessmen
 		s.BlindFor = 0
 	}
 	// A process that has just started or woken is blind for a moment, and one that has never seen has nothing to report.
-	lostSight := f.clusterID != "" && s.BlindFor >= blindPolls*f.config.PollInterval
+	lostSight := f.clusterID != "" && s.BlindFor >= blindPolls*max(f.config.PollInterval, round)
 	silence := f.brokers.any((*brokerView).pastBlip)
 	if !s.isOpen() && !lostSight && !silence && (j.verdict == Healthy || j.verdict == Unknown) {
 		s.Receipt.drop(f.tick)

@@ -157,7 +157,7 @@ func (v *invariants) read(config detector.Config, o detector.Observation) (whole
 			plain := !v.isGrowing(t.Name, p, o.Reassignments) && settings.Placement == nil
 			whole = whole && (!plain || inSync == len(p.Replicas))
 			v.undeclaredShort = v.undeclaredShort || plain && slices.ContainsFunc(p.Replicas, func(b id) bool {
-				return !(listed(b) && slices.Contains(p.ISR, b)) && !v.declared(o, b)
+				return (!listed(b) || !slices.Contains(p.ISR, b)) && !v.declared(o, b)
 			})
 			sturdy := plain && len(p.Replicas) > settings.MinISR && !young && !ignored
 			harmed = harmed || sturdy && (p.Leader == detector.NoBroker || inSync < settings.MinISR)

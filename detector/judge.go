@@ -269,7 +269,7 @@ func (j *judgement) summarise(f *facts) string {
 	if len(j.reasons) > 0 {
 		parts = append(parts, j.reasons[0].Sentence)
 	}
-	if j.escalation != nil && !foretold(j.warning.Reason) && !(down && j.warning.Reason == ClientsFailing) {
+	if j.escalation != nil && !foretold(j.warning.Reason) && (!down || j.warning.Reason != ClientsFailing) {
 		parts = append(parts, j.warning.Sentence)
 	}
 	switch {

@@ -73,7 +73,7 @@ func (h history) anything() {
 	}
 	ofClients := []string{"fail dial %d", "mend dial %d", "fail coordinator %d", "mend coordinator %d", "stuck orders leader=%d", "unstuck orders %d"}
 	switch {
-	case h.chance(8):
+	case h.chance(9):
 		h.anyDeclaration()
 	case h.chance(8):
 		h.do(ofClients[h.random.IntN(len(ofClients))], h.anyBroker())

@@ -245,7 +245,7 @@ var incidentRules = []rule{
 				return b.declared() || held && f.now.Before(b.stallsAt()) && b.CatchUp.Stalled > 0
 			})
 		},
-		explain: func(f *facts, m match) (string, string) {
+		explain: func(_ *facts, m match) (string, string) {
 			return fmt.Sprintf("%s made no progress for %s: %s", m.brokers.have(), span(m.brokers.longestStall()), m.brokers.backlog()),
 				"restart no other broker until replication moves"
 		},
