@@ -1,6 +1,7 @@
 package wiring
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -8,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	alerts "rollcall/internal/alert"
 	"rollcall/internal/report"
 	"rollcall/internal/wiring/amconfig"
 	"rollcall/internal/wiring/classify"
@@ -40,7 +42,9 @@ type Installation struct {
 	missing, failing []string
 	ruleInterval     time.Duration
 	// labels are those of rollcall's alerting rules.
-	labels         map[string]Labels
+	labels map[string]Labels
+	// carried are the labels of rollcall's own series that its alerts keep.
+	carried        Labels
 	otherClusters  []string
 	noAlertmanager bool
 }
@@ -68,6 +72,7 @@ func (s *Survey) readInstallation(ctx context.Context, client *promapi.Client, g
 		}
 		if in.Job == "" || interval < in.Interval {
 			in.Job, in.Interval = instance["job"], interval
+			in.noteCarried(instance, groups)
 		}
 	}
 	slices.Sort(in.otherClusters)
@@ -87,6 +92,16 @@ func (s *Survey) scrapeInterval(ctx context.Context, client *promapi.Client, job
 		return 0, err
 	}
 	return promapi.Seconds(gaps[0].Value).Duration().Round(5 * time.Second), nil
+}
+
+// noteCarried allows for rules of a release whose alerts kept no target label.
+func (in *Installation) noteCarried(instance Labels, groups []promapi.RuleGroup) {
+	if slices.ContainsFunc(groups, func(g promapi.RuleGroup) bool {
+		return slices.ContainsFunc(g.Rules, func(r promapi.Rule) bool { return r.Name == rules.RollcallDegraded })
+	}) {
+		in.carried = maps.Clone(instance)
+		maps.DeleteFunc(in.carried, func(name, _ string) bool { return name == "__name__" || slices.Contains(alerts.InstanceLabels(), name) })
+	}
 }
 
 func (in *Installation) noteRules(groups []promapi.RuleGroup) {
@@ -124,6 +139,9 @@ func (s *Survey) own(name string) Labels {
 }
 
 func (s *Survey) ownWith(name string, labels Labels) Labels {
+	for label, value := range s.rollcall.carried {
+		labels[label] = cmp.Or(labels[label], value)
+	}
 	maps.Copy(labels, s.rollcall.labels[name])
 	labels[amconfig.AlertName] = name
 	return s.prometheus.Send(labels)

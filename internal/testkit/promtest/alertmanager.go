@@ -66,14 +66,14 @@ func NewAlertmanager(t testing.TB) *Alertmanager {
 		webhook.Close()
 		t.Logf("notifications:\n%v", a.Sent())
 	})
-	a.server, a.Webhook = newServer(t, "Alertmanager"), webhook.URL
+	a.server, a.Webhook = newServer(t, "Alertmanager", "prometheus-alertmanager"), webhook.URL
 	return a
 }
 
 // Run starts the server on a file exactly as it is, in place of any earlier run and with none of its alerts.
 func (a *Alertmanager) Run(t testing.TB, configFile string) {
 	t.Helper()
-	a.start(t, exec.Command(testtool.Path(t, "prometheus-alertmanager"),
+	a.start(t, exec.Command(testtool.Path(t, a.Program),
 		"--config.file="+configFile,
 		"--storage.path="+a.dataDir(),
 		"--web.listen-address="+a.Addr,
@@ -112,7 +112,12 @@ func (a *Alertmanager) Await(t testing.TB, within time.Duration, filter Filter) 
 }
 
 // Inhibited gives the alerts that an inhibit rule is holding back now.
-func (a *Alertmanager) Inhibited(t testing.TB) (alerts []Alert) {
+func (a *Alertmanager) Inhibited(t testing.TB) []Alert { return a.alerts(t, true) }
+
+// Uninhibited gives the other alerts that it has.
+func (a *Alertmanager) Uninhibited(t testing.TB) []Alert { return a.alerts(t, false) }
+
+func (a *Alertmanager) alerts(t testing.TB, inhibited bool) (alerts []Alert) {
 	t.Helper()
 	var all []struct {
 		Labels Labels
@@ -120,7 +125,7 @@ func (a *Alertmanager) Inhibited(t testing.TB) (alerts []Alert) {
 	}
 	testtool.Must(t, a.getJSON("/api/v2/alerts", &all))
 	for _, alert := range all {
-		if len(alert.Status.InhibitedBy) > 0 {
+		if len(alert.Status.InhibitedBy) > 0 == inhibited {
 			alerts = append(alerts, Alert{Status: Firing, Labels: alert.Labels})
 		}
 	}

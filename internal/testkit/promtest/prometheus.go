@@ -25,6 +25,8 @@ import (
 
 // Options describe a Prometheus.
 type Options struct {
+	// Program is another release than the default.
+	Program   string
 	RuleFiles []string
 	// Interval is that of scrapes and evaluations. The default is 5 seconds.
 	Interval time.Duration
@@ -91,6 +93,7 @@ type Prometheus struct{ server }
 func StartPrometheus(t testing.TB, options Options) *Prometheus {
 	t.Helper()
 	p := NewPrometheus(t)
+	p.Program = cmp.Or(options.Program, p.Program)
 	p.Run(t, writeYAML(t, filepath.Join(t.TempDir(), "prometheus.yml"), options.config()))
 	return p
 }
@@ -99,13 +102,13 @@ func StartPrometheus(t testing.TB, options Options) *Prometheus {
 func NewPrometheus(t testing.TB) *Prometheus {
 	t.Helper()
 	testtool.SkipShort(t)
-	return &Prometheus{newServer(t, "Prometheus")}
+	return &Prometheus{newServer(t, "Prometheus", "prometheus")}
 }
 
 // Run starts the server on a file exactly as it is, in place of any earlier run and with none of its samples.
 func (p *Prometheus) Run(t testing.TB, configFile string) {
 	t.Helper()
-	p.start(t, exec.Command(testtool.Path(t, "prometheus"),
+	p.start(t, exec.Command(testtool.Path(t, p.Program),
 		"--config.file="+configFile,
 		"--storage.tsdb.path="+p.dataDir(),
 		"--web.listen-address="+p.Addr,

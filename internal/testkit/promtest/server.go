@@ -33,6 +33,8 @@ func Shipped(t testing.TB, name string) string {
 // server is what Prometheus and Alertmanager have in common.
 type server struct {
 	Addr string
+	// Program is what Run starts. It may be changed to another release's.
+	Program string
 
 	name    string
 	dir     string
@@ -41,10 +43,10 @@ type server struct {
 	earlierLog int
 }
 
-func newServer(t testing.TB, name string) server {
+func newServer(t testing.TB, name, program string) server {
 	t.Helper()
 	// Made before the process, the directory is removed after it has ended.
-	return server{Addr: testtool.Addr(t), name: name, dir: t.TempDir(), process: testtool.NewProcess(t, name, logLinesOnFailure)}
+	return server{Addr: testtool.Addr(t), Program: program, name: name, dir: t.TempDir(), process: testtool.NewProcess(t, name, logLinesOnFailure)}
 }
 
 // dataDir names a new directory, which the server makes.
