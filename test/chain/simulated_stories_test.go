@@ -123,7 +123,7 @@ func incidentStories() []story {
 		},
 	}, {
 		name: "an incident worsens", instances: 2, spec: lax, settings: overdue, tickets: hasty, stock: stockSent,
-		pages: []string{"KafkaIncident broker_overdue", "KafkaIncident broker_overdue multiple_brokers_down", over},
+		pages: []string{"KafkaIncident broker_overdue", "KafkaIncident multiple_brokers_down", over, over},
 		play: func(t *testing.T, st stage) {
 			st.stop(t, 1)
 			st.awaitStockAlerts(t)
@@ -160,7 +160,7 @@ func incidentStories() []story {
 		pages: []string{"KafkaFragileTopicDown", "resolved KafkaFragileTopicDown"},
 		play: func(t *testing.T, st stage) {
 			st.restart(t, 1, func() {
-				st.wantToSay(t, "KafkaFragileTopicDown", `1 partition that has`, `\(since 20`, `Topics: scratch\.`, `Brokers: 1 \(`)
+				st.wantToSay(t, "KafkaFragileTopicDown", `Partitions: 1\.`, `Topics: scratch\.`, `Brokers: 1 \(.+ since `)
 			})
 		},
 	}}
