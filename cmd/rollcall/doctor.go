@@ -41,5 +41,10 @@ func examine(ctx context.Context, in *invocation) (doctor.Findings, error) {
 	for i := range findings {
 		findings[i].Text = in.inKeys(findings[i].Text)
 	}
+	if in.file != nil {
+		for _, warning := range in.file.Warnings {
+			findings = append(findings, doctor.Finding{Grade: doctor.Warn, Subject: "clusters file", Text: warning})
+		}
+	}
 	return findings, nil
 }

@@ -12,6 +12,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 
@@ -46,7 +48,7 @@ func (c Cluster) Duplicates(other Cluster) bool {
 type File struct {
 	// Clusters are in the file's order. There is at least one.
 	Clusters []Cluster
-	// Warnings name what is set, and has no effect.
+	// Warnings name what is accepted, and may not do what was meant.
 	Warnings []string
 
 	defaults layer
@@ -155,6 +157,7 @@ func (p *parser) file(content []byte, environ map[string]string) (*File, error) 
 		case key == "defaults":
 			var own layer
 			own, err = p.layer(s, true)
+			f.Warnings = append(f.Warnings, f.defaults.blanked(own)...)
 			f.defaults = f.defaults.under(own)
 		case key == "clusters":
 			entries, err = p.entries(s)
@@ -169,7 +172,7 @@ func (p *parser) file(content []byte, environ map[string]string) (*File, error) 
 	if len(entries) == 0 {
 		return nil, errNoClusters
 	}
-	f.Clusters, err = p.clusters(entries, f.defaults)
+	f.Clusters, err = p.clusters(entries, f)
 	return f, err
 }
 
@@ -200,10 +203,27 @@ func document(content []byte) (*yaml.Node, error) {
 
 func syntaxError(err error, content []byte) error {
 	if alias := anchorName.FindStringSubmatch(err.Error()); alias != nil {
-		before, _, _ := bytes.Cut(content, []byte("*"+alias[1]))
-		return fmt.Errorf("line %d: no anchor has this alias's name: a value that begins with * needs quotes", bytes.Count(before, []byte("\n"))+1)
+		return fmt.Errorf("line %d: no anchor has this alias's name: a value that begins with * needs quotes", lineAt(content, bytes.Index(content, []byte("*"+alias[1]))))
 	}
-	return fmt.Errorf("%s (it is not valid YAML)", strings.TrimPrefix(err.Error(), "yaml: "))
+	problem := strings.TrimPrefix(err.Error(), "yaml: ")
+	// The library names no line for the first, or for a byte that is not text.
+	if !strings.HasPrefix(problem, "line ") {
+		problem = fmt.Sprintf("line %d: %s", lineAt(content, bytes.IndexFunc(content, isNotText)), problem)
+	}
+	if at := falseSpace.FindIndex(content); at != nil {
+		return fmt.Errorf("%s (it is not valid YAML: line %d has a tab or a no-break space where a space belongs)", problem, lineAt(content, at[0]))
+	}
+	return fmt.Errorf("%s (it is not valid YAML)", problem)
+}
+
+var falseSpace = regexp.MustCompile(`(?m)^ *\t|^[ -]*(\w+:)?\x{A0}`)
+
+func isNotText(r rune) bool {
+	return r == utf8.RuneError || unicode.IsControl(r) && !unicode.IsSpace(r)
+}
+
+func lineAt(content []byte, offset int) int {
+	return bytes.Count(content[:max(offset, 0)], []byte("\n")) + 1
 }
 
 // entries takes a list of clusters, in which they have no key, or a map of them by name.
@@ -224,7 +244,7 @@ func (p *parser) entries(section pair) (entries []pair, err error) {
 	return entries, err
 }
 
-func (p *parser) clusters(entries []pair, defaults layer) ([]Cluster, error) {
+func (p *parser) clusters(entries []pair, f *File) ([]Cluster, error) {
 	clusters := make([]Cluster, len(entries))
 	// Names that differ by case alone would share a directory on some file systems.
 	lines := map[string]int{}
@@ -233,7 +253,8 @@ func (p *parser) clusters(entries []pair, defaults layer) ([]Cluster, error) {
 		if err != nil {
 			return nil, err
 		}
-		if clusters[i], err = defaults.under(own).cluster(); err != nil {
+		f.Warnings = append(f.Warnings, f.defaults.blanked(own)...)
+		if clusters[i], err = f.defaults.under(own).cluster(); err != nil {
 			bad, _ := errors.AsType[settingError](err)
 			return nil, fmt.Errorf("line %d: %w", cmp.Or(bad.line, entry.key.Line), err)
 		}
@@ -293,7 +314,7 @@ func (p pair) unknown(known []string, hint string) error {
 	switch {
 	case ok && word.MatchString(typed):
 		return p.fault("is not a key: did you mean %s?", meant)
-	case isNull(p.value) && p.value.Value == "":
+	case isBlank(p.value):
 		return faultAt(p.key, "there is a key that is not known, and has no value: %s", hint)
 	}
 	return p.fault("is not known: %s", hint)
@@ -305,6 +326,9 @@ var otherNames = map[string]string{
 }
 
 func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null" }
+
+// isBlank is a null that is not spelt out.
+func isBlank(n *yaml.Node) bool { return isNull(n) && n.Value == "" }
 
 func resolve(n *yaml.Node) *yaml.Node {
 	if n.Kind == yaml.AliasNode {

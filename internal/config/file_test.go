@@ -43,7 +43,11 @@ clusters:
   - name: billing
     client_properties: billing.properties
     restart_budget: null
+    labels: null
+  - name: zürich
+    brokers: z
     labels:
+    linger:
 defaults:
   restart_budget: 30m
   linger: 2m
@@ -59,11 +63,12 @@ defaults:
 	want := []string{
 		"orders[kafka-1:9092 kafka-2:9092] 3m0s 7s 30m0s map[env:prod team:payments] .",
 		"billing[] 2m0s 7s 20m0s map[] /etc/rollcall/billing.properties",
+		"zürich[z:9092] 25m0s 7s 30m0s map[env:prod team:platform tier:1] .",
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
-	if len(f.Warnings) != 2 || !strings.Contains(f.Warnings[0], "ROLLCALL_BROKERS is ignored") {
+	if len(f.Warnings) != 3 || !strings.HasPrefix(f.Warnings[2], "line 14: linger has no value") || !strings.Contains(f.Warnings[0], "ROLLCALL_BROKERS is ignored") {
 		t.Errorf("warnings: %q", f.Warnings)
 	}
 }
@@ -154,12 +159,14 @@ func TestABadFileIsRefusedByLineAndKeyAndKeepsItsSecrets(t *testing.T) {
 		{one + "- name: A\n  brokers: c", "line 4: name: A is taken by the cluster at line 2"},
 		{one + "- brokers: c", "line 4: name: every cluster needs one"},
 		{one + "- name: c", "line 4: brokers: cluster c needs them"},
-		{one + "- name: ../c", "line 4: name: takes up to 200 letters"},
+		{one + "- name: ../c", "line 4: name: takes up to 200 bytes"},
 		{one + "- name: ..", "line 4: name: takes"},
 		{one + "- name: c d", "line 4: name: takes"},
 		{one + "defaults:\n  brokers: c", "line 5: brokers: tells one cluster from another"},
 		{one + "---\n" + one, "line 4: a second YAML document"},
-		{one + "\tlinger: 1m", "not valid YAML"},
+		{one + "\tlinger: 1m", "line 4 has a tab"},
+		{one + "# Z\xfcrich", "line 4: invalid"},
+		{"```yaml\n" + one, "line 1: found character"},
 		{"defaults: &a {<<: *a}\n" + one, "refer to themselves"},
 		{bomb + "defaults: *a15\n" + one, "stand for too much"},
 		{"clusters:\n" + strings.Repeat("- {name: a, brokers: b}\n", 1001), "line 1002: clusters: takes at most 1,000"},

@@ -121,7 +121,9 @@ func (p *parser) layer(section pair, shared bool) (layer, error) {
 		if plain := strings.TrimSuffix(s.Name, "_FILE"); l.values[plain] != "" && l.values[plain+"_FILE"] != "" {
 			return l, next.fault("%s", inKeys(plain+" and "+plain+"_FILE are both set: keep one"))
 		}
-		l.lines[s.Name] = next.key.Line
+		if l.lines[s.Name] = next.key.Line; isBlank(next.value) && s.Name != labelsVariable {
+			l.blank = append(l.blank, s)
+		}
 	}
 	return l, nil
 }
@@ -144,7 +146,7 @@ func (p *parser) set(l *layer, s Setting, value *yaml.Node) error {
 	}
 	if s.Name == labelsVariable {
 		text, l.unlabelled = splitUnset(text)
-		if text == "" && (l.unlabelled != nil || value.Kind != yaml.ScalarNode) {
+		if text == "" && (l.unlabelled != nil || value.Kind != yaml.ScalarNode || isBlank(value)) {
 			return nil
 		}
 	}
@@ -213,7 +215,7 @@ func scalar(n *yaml.Node) (string, error) {
 	switch {
 	case n.Kind != yaml.ScalarNode:
 		return "", errors.New("takes plain values, and no list or map within it: write host:port with no space")
-	case !strings.HasPrefix(n.ShortTag(), "!!"), isNull(n) && n.Anchor != "" && n.Value == "":
+	case !strings.HasPrefix(n.ShortTag(), "!!"), isBlank(n) && n.Anchor != "":
 		return "", errors.New("a value that begins with ! or & needs quotes")
 	case isNull(n):
 		return "", nil

@@ -20,6 +20,8 @@ type layer struct {
 	values map[string]string
 	// unlabelled names the labels of lower layers that it turns off.
 	unlabelled []string
+	// blank has the keys with nothing after them.
+	blank []Setting
 	// lines says where in the file each value is.
 	lines map[string]int
 }
@@ -72,6 +74,16 @@ var displacements = []displacement{
 	displaces(`OAUTH_(CLIENT_ID|TOKEN_URL)=`, `OAUTH_(CLIENT_SECRET|TOKEN_FILE)`),
 	displaces(`OAUTH_TOKEN_FILE=.`, `OAUTH_(CLIENT_|TOKEN_URL)`),
 	displaces(`PAGERDUTY_KEY(_FILE)?=$`, `PAGERDUTY_`),
+}
+
+// blanked warns of each key that turns off an inherited value by having none, as a template's unset variable would.
+func (l layer) blanked(top layer) (warnings []string) {
+	for _, s := range top.blank {
+		if plain := strings.TrimSuffix(s.Name, "_FILE"); cmp.Or(l.values[plain], l.values[plain+"_FILE"]) != "" {
+			warnings = append(warnings, fmt.Sprintf("line %d: %s has no value, which turns off the inherited one: write null if that is meant", top.lines[s.Name], s.Key()))
+		}
+	}
+	return warnings
 }
 
 // under returns this layer with another over it.
@@ -151,12 +163,12 @@ func checkReceivers(s notify.Settings) error {
 	return err
 }
 
-var safeName = regexp.MustCompile(`^[A-Za-z0-9_][\w.-]*$`)
+var safeName = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_.-]*$`)
 
-// checkName allows what is the same in a URL, a directory's name and a shell.
+// checkName allows what has no meaning of its own in a URL, a path or a shell.
 func checkName(name string) error {
 	if !safeName.MatchString(name) || len(name) > maxClusterName {
-		return fmt.Errorf("takes up to %d letters, digits, dots, dashes and underscores, and no dot or dash first", maxClusterName)
+		return fmt.Errorf("takes up to %d bytes of letters, digits, dots, dashes and underscores, and no dot or dash first", maxClusterName)
 	}
 	return nil
 }

@@ -318,9 +318,14 @@ func TestAReloadTouchesOnlyWhatChanged(t *testing.T) {
 		t.Run(fmt.Sprint("state ", dir != ""), func(t *testing.T) {
 			playFleet(t, func(f *fleetRig) {
 				f.environ["ROLLCALL_STATE_DIR"] = dir
+				var keptOpened atomic.Int32
+				f.tamper = func(o *monitor.Options) {
+					if o.Config.ClusterName == "kept" {
+						keptOpened.Add(1)
+					}
+				}
 				f.serve("altered", "kept", "removed")
 				f.restartBroker("altered")
-				connections := f.cluster("kept").Stats().Connections
 
 				f.write(f.file("added", "altered, restart_budget: 1m", "kept"))
 				f.hangups <- syscall.SIGHUP
@@ -330,8 +335,11 @@ func TestAReloadTouchesOnlyWhatChanged(t *testing.T) {
 				}
 				f.wantFleet("altered:broker_restarting added:healthy kept:healthy")
 				f.wantEvents("altered", 1)
-				if f.cluster("kept").Stats().Connections != connections || f.cluster("removed").Stats().Open > 0 {
-					f.Error("kept was disturbed, or removed is still watched")
+				if n := keptOpened.Load(); n != 1 {
+					f.Errorf("kept was opened %d times", n)
+				}
+				if open := f.cluster("removed").Stats().Open; open > 0 {
+					f.Errorf("removed still has %d connections", open)
 				}
 				time.Sleep(52 * time.Second) // a minute from the stop, and less from the reload
 				f.wantFleet("altered:broker_overdue added:healthy kept:healthy")

@@ -94,8 +94,11 @@ func (m *member) row() fleet.Cluster {
 	if age := w.Age(); age > alert.StuckAfter && a.Blind == nil {
 		a = &detector.Assessment{Verdict: detector.Unknown, Since: a.At, Summary: "No round has ended for " + report.Duration(age) + "."}
 	}
-	pages := len(alerts.Pages())
-	return fleet.Cluster{Name: m.name, Labels: w.options.Config.Labels, Assessment: a, Paging: pages > 0, Tickets: len(alerts.Firing) - pages}
+	pages, due := len(alerts.Pages()), alerts.Due
+	if a.Escalation != nil && (due.IsZero() || a.Escalation.At.Before(due)) {
+		due = a.Escalation.At
+	}
+	return fleet.Cluster{Name: m.name, Labels: w.options.Config.Labels, Assessment: a, Paging: pages > 0, Due: due, Tickets: len(alerts.Firing) - pages}
 }
 
 func (f *Fleet) view() fleet.Fleet {

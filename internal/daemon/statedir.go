@@ -2,7 +2,6 @@ package daemon
 
 import (
 	"encoding/json"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -122,7 +121,7 @@ func (r *stateRoot) record(name string) {
 
 // own escapes the name, which is free text where it comes from the environment.
 func (r *stateRoot) own(name string) string {
-	name = url.PathEscape(name)
+	name = strings.NewReplacer("%", "%25", "/", "%2F").Replace(name)
 	if rest, hidden := strings.CutPrefix(name, "."); hidden {
 		name = "%2E" + rest
 	}

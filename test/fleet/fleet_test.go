@@ -102,7 +102,7 @@ func TestFleetKeepsEachClustersTroubleToItself(t *testing.T) {
 		Jobs: []promtest.Job{{Name: "rollcall", Groups: []promtest.Group{{Targets: []string{d.Addr}}}}},
 	})
 	seen := d.Eventually(t, time.Now(), patience, is("rolled", "healthy"), is("broken", "healthy"), is("quiet", "healthy"),
-		blind("hung", "timeout"), blind("flooding", "too_large"), blind("no-login", "settings"), blind("no-slack", "settings"))
+		blind("hung", "timeout"), blind("flooding", "protocol"), blind("no-login", "settings"), blind("no-slack", "settings"))
 
 	stopped := time.Now()
 	rolled.Do(func(c *sim.Cluster) { c.Stop(1) })

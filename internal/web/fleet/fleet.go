@@ -30,7 +30,9 @@ type Cluster struct {
 	Labels map[string]string
 	*detector.Assessment
 	// Paging is set while a page is due.
-	Paging  bool
+	Paging bool
+	// Due is when one will be if nothing changes. It may be zero.
+	Due     time.Time
 	Tickets int
 	// Twin is set by the page: another name under which the same brokers are watched, perhaps by a slip.
 	Twin string
