@@ -259,7 +259,7 @@ func (c Cluster) InKeys(message string) string {
 			message = strings.NewReplacer(strconv.Quote(path), "the file that it names", path, "the file").Replace(message)
 		}
 	}
-	return inKeys(message)
+	return inKeys(strings.ReplaceAll(message, relativeMark, "/"))
 }
 
 var secretFile = regexp.MustCompile(`_(PASSWORD|SECRET|TOKEN|URL|PAGERDUTY_KEY)_FILE$`)

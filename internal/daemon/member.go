@@ -45,11 +45,13 @@ type member struct {
 	stop   context.CancelFunc
 
 	// The rest belongs to run.
-	pause     pause
-	backOff   time.Duration
-	clusterID string
-	hasRun    bool
-	memory    monitor.Memory
+	pause   pause
+	backOff time.Duration
+	// where is the answer to asked.
+	where  placement
+	asked  claimant
+	hasRun bool
+	memory monitor.Memory
 	// notifying is the latest that had a notifier.
 	notifying *Cluster
 }
@@ -99,64 +101,78 @@ func (m *member) options(cfg config.Config) monitor.Options {
 }
 
 func (m *member) run(ctx context.Context) {
-	for ctx.Err() == nil {
-		m.watch(ctx, m.wanted.Load())
+	for last := m.wanted.Load(); ctx.Err() == nil; {
+		if c := m.wanted.Load(); c != last {
+			last, m.pause = c, pause{} // the change may be the cure
+		}
+		m.watch(ctx, last)
 	}
 }
 
 // watch returns once the cluster is to be opened anew.
 func (m *member) watch(ctx context.Context, c *config.Cluster) {
-	where := m.place(ctx, c)
-	slot := m.fleet.state.slot(where.dir)
+	m.place(ctx, c)
+	dir := m.where.dir
+	slot := m.fleet.state.slot(dir)
 	select {
 	case slot <- struct{}{}:
 		defer func() { <-slot }()
 	case <-ctx.Done():
 		return
 	}
-	w, err := m.open(c, where.dir)
+	w, err := m.open(c, dir)
 	if _, panicked := errors.AsType[panicError](err); err != nil && !panicked && !m.hasRun && m.fleet.fromEnvironment() {
 		m.fleet.fail(err)
 		return
 	}
 	if err != nil {
-		m.waitOut(ctx, c, where.dir, err)
+		m.waitOut(ctx, c, dir, err)
 		return
 	}
-	if m.fleet.fromEnvironment() && where.dir != "" && where.dir == m.fleet.state.path && !w.lockedOut() {
+	if m.fleet.fromEnvironment() && dir != "" && dir == m.fleet.state.path && !w.lockedOut() {
 		m.fleet.running.Go(func() { m.fleet.state.record(m.name) })
 	}
 
-	paused, asked := m.pause.holds(), m.fleet.claimant(m.name, m.clusterID)
+	paused := m.pause.holds()
 	p := m.supervise(ctx, w, c, func() bool {
-		m.clusterID = cmp.Or(w.assessment().ClusterID, m.clusterID)
-		if now := m.fleet.claimant(m.name, m.clusterID); where.open && now != asked {
-			next, answered := m.fleet.state.place(now, m.fleet.lists)
-			if asked = now; answered && next.dir != where.dir {
-				m.log.Info().Str("directory", next.dir).Msg("the cluster's state is in another directory")
-				return true
-			}
-			where.open = next.open
-		}
-		return false
+		m.reconsider(w.assessment().ClusterID)
+		return m.where.dir != dir
 	})
+	if dir == m.fleet.state.path && m.where.dir != dir {
+		m.memory, m.notifying = monitor.Memory{}, nil // what it found at the top was another's
+	}
 	// What panics even while it is blind would do so again at once.
 	if p != nil && paused && m.pause.holds() {
-		m.waitOut(ctx, c, where.dir, panicError{*p})
+		m.waitOut(ctx, c, dir, panicError{*p})
 	} else if p != nil {
 		m.pauseFor(*p)
 	}
 }
 
-// place asks Kafka who it is only where that decides whose the state is.
-func (m *member) place(ctx context.Context, c *config.Cluster) placement {
-	where, answered := m.fleet.state.place(m.fleet.claimant(m.name, m.clusterID), m.fleet.lists)
-	if where.open && answered && m.clusterID == "" && !m.pause.holds() {
-		if m.clusterID = m.identify(ctx, c); m.clusterID != "" {
-			where, _ = m.fleet.state.place(m.fleet.claimant(m.name, m.clusterID), m.fleet.lists)
+// place finds the state directory before the first round, so that a roll in
+// progress is known to it. It asks Kafka who it is only where that decides.
+func (m *member) place(ctx context.Context, c *config.Cluster) {
+	if m.asked == (claimant{}) {
+		m.asked = m.fleet.claimant(m.name, "")
+		m.where, _ = m.fleet.state.place(m.asked, m.fleet.lists)
+		if m.where.open {
+			m.reconsider(m.identify(ctx, c))
 		}
 	}
-	return where
+}
+
+// reconsider asks again once there is more to go by. The id is empty while the cluster has not been seen.
+func (m *member) reconsider(clusterID string) {
+	now := m.fleet.claimant(m.name, cmp.Or(clusterID, m.asked.clusterID))
+	if !m.where.open || now == m.asked {
+		return
+	}
+	if next, answered := m.fleet.state.place(now, m.fleet.lists); answered {
+		if next.dir != m.where.dir {
+			m.log.Info().Str("directory", next.dir).Msg("found where the cluster's state belongs")
+		}
+		m.asked, m.where = now, next
+	}
 }
 
 func (m *member) identify(ctx context.Context, c *config.Cluster) (clusterID string) {

@@ -54,20 +54,31 @@ func (r *stateRoot) place(c claimant, listed func(string) bool) (p placement, ok
 	if r.path == "" {
 		return placement{}, true
 	}
+	guess, patience := placement{r.own(c.name), true}, diskPatience
+	if c.unfiled {
+		guess, patience = placement{dir: r.path}, diskPatience/5 // it is nearly always right, and the store will wait too
+	}
 	decided := make(chan placement, 1)
+	if !r.onDisk(patience, func() { decided <- r.decide(c, listed) }) {
+		return guess, false
+	}
+	return <-decided, true
+}
+
+// onDisk reports whether work has ended in time.
+func (r *stateRoot) onDisk(patience time.Duration, work func()) bool {
+	done := make(chan struct{})
 	go func() {
+		defer close(done)
 		r.disk.Lock()
 		defer r.disk.Unlock()
-		decided <- r.decide(c, listed)
+		work()
 	}()
 	select {
-	case p := <-decided:
-		return p, true
-	case <-time.After(diskPatience):
-		if c.unfiled {
-			return placement{dir: r.path}, false
-		}
-		return placement{r.own(c.name), true}, false
+	case <-done:
+		return true
+	case <-time.After(patience):
+		return false
 	}
 }
 
@@ -113,11 +124,7 @@ func (r *stateRoot) presume(c claimant, owner string, ids []string) placement {
 }
 
 // record notes whose the top is, for when a file has that cluster among others.
-func (r *stateRoot) record(name string) {
-	r.disk.Lock()
-	defer r.disk.Unlock()
-	r.setOwner(name)
-}
+func (r *stateRoot) record(name string) { r.onDisk(diskPatience, func() { r.setOwner(name) }) }
 
 // own escapes the name, which is free text where it comes from the environment.
 func (r *stateRoot) own(name string) string {
