@@ -84,10 +84,28 @@ func TestAPageIsReopenedOnlyByAnInstanceThatSeesItsReason(t *testing.T) {
 		b.see(incident(minISR), time.Second)
 		a.see(calm(), time.Second)
 		a.stop()
-		b.see(blind(incident(minISR).alerts.Firing...), 6*time.Minute)
-		want(t, w.pagerDuty.States(), "under_min_isr resolved")
-		b.see(incident(minISR), time.Minute)
+		b.see(incident(minISR), 5*time.Minute+time.Second)
 		want(t, w.pagerDuty.States(), "under_min_isr open", "under_min_isr resolved")
+
+		c := w.start()
+		c.see(incident(minISR), time.Second)
+		c.see(calm(), time.Second)
+		c.stop()
+		b.see(blind(incident(minISR).alerts.Firing...), 6*time.Minute)
+		want(t, w.pagerDuty.States(), "under_min_isr resolved", "under_min_isr resolved")
+	})
+}
+
+func TestAnInstanceThatMissedTheEndPagesAtOnceForTheNextIncident(t *testing.T) {
+	story(t, func(t *testing.T, w *world) {
+		a, b := w.start(), w.start()
+		a.see(incident(minISR), time.Second)
+		b.see(incident(minISR), time.Second)
+		b.see(blind(incident(minISR).alerts.Firing...), time.Second)
+		a.see(calm(), time.Second)
+		b.see(incident(minISR), time.Second)
+		want(t, w.pagerDuty.States(), "under_min_isr open", "under_min_isr resolved")
+		b.see(incident(minISR), time.Minute)
 		if n := len(w.pagerDuty.Calls()); n != 4 {
 			t.Errorf("%d calls, want two triggers, a resolve and one repeat", n)
 		}
@@ -120,21 +138,15 @@ func TestAPageThatHasEndedIsStillDelivered(t *testing.T) {
 				w.setAll(f)
 				i.see(incident(minISR), 10*time.Second)
 				i.see(calm(), 10*time.Minute)
-				for _, s := range i.Status().Receivers {
-					if !s.Failing || s.LastError == "" || s.Attempts > 60 || s.Receiver != Heartbeat && s.Pending != 2 {
-						t.Errorf("meanwhile: %+v", s)
-					}
-				}
+				i.wantOfEach(t, func(s ReceiverStatus) bool {
+					return s.Failing && s.LastError != "" && s.Attempts <= 60 && (s.Receiver == Heartbeat || s.Pending == 2)
+				})
 				w.setAll(fault{})
 				i.see(calm(), laterTimeout+maxBackoff)
 				want(t, w.pagerDuty.States(), "under_min_isr resolved")
 				want(t, w.hooks(), "firing under_min_isr", "resolved under_min_isr")
 				want(t, w.slack.Headings(), pageHeading, resolvedHeading)
-				for _, s := range i.Status().Receivers {
-					if s.Failing || s.Pending+s.Dropped > 0 {
-						t.Errorf("afterwards: %+v", s)
-					}
-				}
+				i.wantOfEach(t, func(s ReceiverStatus) bool { return !s.Failing && s.Pending+s.Dropped == 0 })
 				if n := strings.Count(i.log.String(), `"level":"error"`); n != 3 {
 					t.Errorf("%d errors logged, want one for each receiver's page:\n%s", n, i.log)
 				}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -60,11 +61,7 @@ func TestNamesFromTheClusterStayTextAndFit(t *testing.T) {
 				t.Errorf("Slack acts on %q in %q", m.Live, m.Text)
 			}
 		}
-		for _, s := range i.Status().Receivers {
-			if s.Failures > 0 || s.Receiver != Heartbeat && s.Attempts < 2 {
-				t.Errorf("%+v", s)
-			}
-		}
+		i.wantOfEach(t, func(s ReceiverStatus) bool { return s.Failures == 0 && (s.Receiver == Heartbeat || s.Attempts >= 2) })
 	})
 }
 
@@ -124,7 +121,7 @@ func TestTestProvesEachReceiverAndLeavesNothingOpen(t *testing.T) {
 		want(t, outcomes(w.build(func(o *Options) { o.Settings.SlackURL += "x" })),
 			"pagerduty the test page is still open, since its resolve failed: it answered 503 Service Unavailable",
 			"slack it answered 404 Not Found: no_service", "webhook it did not answer in time", "heartbeat <nil>")
-		if !slices.ContainsFunc(w.heartbeat.Accepted(), func(c receivertest.Call) bool { return c.Method == "GET" && c.Path == "/ping" }) {
+		if !slices.ContainsFunc(w.heartbeat.Accepted(), func(c receivertest.Call) bool { return c.Method == http.MethodGet && c.Path == "/ping" }) {
 			t.Errorf("the heartbeat got %v", w.heartbeat.Calls())
 		}
 	})

@@ -15,8 +15,12 @@ type policy struct {
 	group func(entry) string
 	// repeat is how long an alert that still holds goes untold. Zero is for ever.
 	repeat time.Duration
-	// repeatAtStart is for a receiver to which a repeat costs nothing.
-	repeatAtStart bool
+	// repeatOnReturn also repeats one that holds again after a restart or a gap, in which another instance may have resolved it.
+	repeatOnReturn bool
+}
+
+func (p policy) repeats(e entry, now time.Time) bool {
+	return p.repeatOnReturn && !e.holds || p.repeat > 0 && now.Sub(e.Told).Abs() >= p.repeat
 }
 
 // A ledger is what one receiver has been told, or is about to be, and has yet to hear the end of.
@@ -47,8 +51,9 @@ func (l *ledger) advanceAlerts(p policy, s subject, r Round) []notice {
 		a, fires := s.find(e, r)
 		switch {
 		case fires:
-			e.seen = true
-			note(e, p.repeat > 0 && r.At.Sub(e.Told).Abs() >= p.repeat && r.confirms(a))
+			repeat := p.repeats(e, r.At)
+			e.seen, e.holds = true, r.confirms(a)
+			note(e, repeat && e.holds)
 		case s.isStranger(e, r): // it is for an instance that watches that cluster to resolve
 		case r.mayResolve(e):
 			e.End, e.Changed = later(r.At, e.Start), true

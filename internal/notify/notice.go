@@ -46,6 +46,8 @@ type entry struct {
 
 	// seen is set once it has fired in this process, and so is not just remembered from an earlier one.
 	seen bool
+	// holds is whether the last round in which it fired confirmed it.
+	holds bool
 }
 
 func (e entry) firing() bool { return e.End.IsZero() }

@@ -34,7 +34,7 @@ func newPagerDuty(key *secret, address string) pagerDuty {
 // A trigger on an open key only logs. So each reason has a key of its own, to wake someone again;
 // and a repeat is harmless, and reopens a page that was resolved by an instance that saw less.
 func (pagerDuty) policy() policy {
-	return policy{rolls: true, group: func(e entry) string { return e.Key }, repeat: 5 * time.Minute, repeatAtStart: true}
+	return policy{rolls: true, group: func(e entry) string { return e.Key }, repeat: 5 * time.Minute, repeatOnReturn: true}
 }
 
 type pagerDutyEvent struct {
@@ -62,12 +62,13 @@ type pagerDutyLink struct {
 }
 
 func (p pagerDuty) request(n notice) request {
-	address, event := p.changesURL, pagerDutyEvent{}
 	if n.Roll != nil {
-		event = changeEvent(n.Roll)
-	} else {
-		address, event = p.alertsURL, alertEvent(n.Alerts[0])
+		return p.enqueue(p.changesURL, changeEvent(n.Roll))
 	}
+	return p.enqueue(p.alertsURL, alertEvent(n.Alerts[0]))
+}
+
+func (p pagerDuty) enqueue(address string, event pagerDutyEvent) request {
 	event.RoutingKey = p.key.value()
 	r := post(address, event)
 	r.key = event.RoutingKey

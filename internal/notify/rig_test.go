@@ -159,6 +159,15 @@ func (i instance) receiver(name Receiver) ReceiverStatus {
 	return all[slices.IndexFunc(all, func(s ReceiverStatus) bool { return s.Receiver == name })]
 }
 
+func (i instance) wantOfEach(t *testing.T, holds func(ReceiverStatus) bool) {
+	t.Helper()
+	for _, s := range i.Status().Receivers {
+		if !holds(s) {
+			t.Errorf("got %+v", s)
+		}
+	}
+}
+
 // hooks gives each accepted webhook as its alerts, such as "firing under_min_isr, resolved no_controller".
 func (w *world) hooks() (all []string) {
 	for _, call := range w.webhook.Accepted() {

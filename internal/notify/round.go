@@ -94,7 +94,7 @@ func (s subject) isStranger(e entry, r Round) bool {
 func (s subject) raise(a alert.Alert, r Round) entry {
 	e := entry{
 		Cluster: s.cluster, ClusterID: r.Assessment.ClusterID, Name: a.Name, Cause: a.Cause,
-		Labels: map[string]string{"kafka_cluster": s.cluster}, Start: a.Since, Changed: true, seen: true,
+		Labels: map[string]string{"kafka_cluster": s.cluster}, Start: a.Since, Changed: true, seen: true, holds: r.confirms(a),
 	}
 	if event := r.Assessment.Event; e.ClusterID == "" && event != nil { // restored, and yet to see
 		e.ClusterID = event.ClusterID

@@ -116,8 +116,12 @@ func TestErrorsNameTheCauseAndNoSecret(t *testing.T) {
 		{"https", serve(http.NotFound), "it does not speak TLS, and the URL begins with https://"},
 		{"http", raw(func(*http.Request) string { return "" }), "it closed the connection without an answer"},
 		{"http", raw(func(r *http.Request) string { return "POST " + r.RequestURI + "\r\n\r\n" }), "the connection failed, or gave no HTTP answer"},
-		{"http", serve(func(w http.ResponseWriter, r *http.Request) { http.Error(w, "Cannot POST "+r.RequestURI, 404) }), "it answered 404 Not Found"},
-		{"http", serve(func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "bad token "+token, 403) }), "it answered 403 Forbidden"},
+		{"http", serve(func(w http.ResponseWriter, r *http.Request) {
+			http.Error(w, "Cannot POST "+r.RequestURI, http.StatusNotFound)
+		}), "it answered 404 Not Found"},
+		{"http", serve(func(w http.ResponseWriter, _ *http.Request) {
+			http.Error(w, "bad token "+token, http.StatusForbidden)
+		}), "it answered 403 Forbidden"},
 		{"http", serve(func(w http.ResponseWriter, r *http.Request) {
 			if r.URL.Path != "/login" {
 				http.Redirect(w, r, "/login", http.StatusFound)

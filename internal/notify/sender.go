@@ -250,9 +250,7 @@ func (s *sender) restore(saved account) {
 	}
 	s.queue = append(earlier, s.queue...)
 	for _, e := range saved.Open {
-		if e.seen = false; p.repeatAtStart {
-			e.Told = time.Time{}
-		}
+		e.seen, e.holds = false, false
 		if !slices.ContainsFunc(s.ledger.Open, e.same) {
 			s.ledger.Open = append(s.ledger.Open, e)
 		}

@@ -25,7 +25,7 @@ func (s stage) wantOpen(t *testing.T) {
 func TestMoreTwoInstancesOpenOneIncident(t *testing.T) {
 	t.Parallel()
 	s, c := newStage(t), simulate(t)
-	a, b := s.serve(t, c.brokers, nil), s.serve(t, c.brokers, nil)
+	a, b := s.serve(t, c.brokers), s.serve(t, c.brokers)
 	harm := c.each((*sim.Cluster).Stop, 1, 2)
 	a.Eventually(t, harm, patience, Reason(underMinISR))
 	b.Eventually(t, harm, patience, Reason(underMinISR))
@@ -61,7 +61,7 @@ func TestMoreReceiversAtFault(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s, c := newStage(t), simulate(t)
-			d := s.serve(t, c.brokers, nil)
+			d := s.serve(t, c.brokers)
 			s.setAll(t, f)
 			harm := c.each((*sim.Cluster).Stop, 1, 2)
 			d.Eventually(t, harm, patience, Reason(underMinISR), Metric("rollcall_receiver_failing", "receiver", "pagerduty").Is(1))
@@ -93,7 +93,7 @@ func TestMoreReceiversAtFault(t *testing.T) {
 func TestMoreReceiversComeAndGo(t *testing.T) {
 	t.Parallel()
 	s, c := newStage(t), simulate(t)
-	d := s.serve(t, c.brokers, nil)
+	d := s.serve(t, c.brokers)
 	s.setAll(t, fault{Dead: true})
 	harm := c.each((*sim.Cluster).Stop, 1, 2)
 	d.Eventually(t, harm, patience, Reason(underMinISR))
@@ -113,7 +113,7 @@ func TestMoreReceiversComeAndGo(t *testing.T) {
 func TestMoreATotalOutagePagesAndStopsTheHeartbeat(t *testing.T) {
 	t.Parallel()
 	s, c := newStage(t), simulate(t)
-	d := s.serve(t, c.brokers, nil)
+	d := s.serve(t, c.brokers)
 	blind := d.Eventually(t, c.each((*sim.Cluster).Kill, 1, 2, 3), patience, Metric("rollcall_up").Is(0))
 	awaitLine(t, s.pagerDuty.States, "RollcallBlind open")
 	pings := s.heartbeat.Accepted()
@@ -135,7 +135,7 @@ func TestMoreOnRealKafka(t *testing.T) {
 	s := newStage(t)
 	kafka := kafkatest.Start(t, kafkatest.Options{})
 	kafka.CreateTopic(t, kafkatest.Topic{Name: "orders", Replicas: kafkatest.Spread(6, 1, 2, 3), MinISR: 2})
-	a, b := s.serve(t, kafka.Bootstrap(), nil), s.serve(t, kafka.Bootstrap(), nil)
+	a, b := s.serve(t, kafka.Bootstrap()), s.serve(t, kafka.Bootstrap())
 
 	kafka.Broker(1).Stop(t)
 	awaitLine(t, s.slack.Headings, "🔄 Restart began on prod")

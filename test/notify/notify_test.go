@@ -16,7 +16,7 @@ import (
 func TestAPageAndItsResolveOutliveAKill(t *testing.T) {
 	t.Parallel()
 	s, c := newStage(t), simulate(t)
-	d := s.serve(t, c.brokers, nil)
+	d := s.serve(t, c.brokers)
 	s.slack.Set(t, fault{Dead: true})
 	harm := c.each((*sim.Cluster).Stop, 1, 2)
 	awaitLine(t, s.pagerDuty.States, underMinISR+" open")

@@ -29,7 +29,7 @@ func TestMoreBothPathsSendTheSameAlerts(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s, c := newStage(t), simulate(t)
-			d := s.serve(t, c.brokers, nil)
+			d := s.serve(t, c.brokers)
 			alertmanager := promtest.StartAlertmanager(t, promtest.Shipped(t, "alertmanager.yml"))
 			prometheus := promtest.StartPrometheus(t, promtest.Options{
 				RuleFiles: []string{promtest.Shipped(t, "rollcall.rules.yml")}, Alertmanager: alertmanager,

@@ -69,10 +69,9 @@ func (s stage) settings() Settings {
 }
 
 // serve starts an instance with a state directory, and returns once it finds the cluster healthy.
-func (s stage) serve(t *testing.T, brokers string, more Settings) *Daemon {
+func (s stage) serve(t *testing.T, brokers string) *Daemon {
 	settings := s.settings()
 	maps.Copy(settings, Settings{"ROLLCALL_BROKERS": brokers, "ROLLCALL_STATE_DIR": t.TempDir(), "ROLLCALL_LINGER": "15s", "ROLLCALL_LOG_LEVEL": "debug"})
-	maps.Copy(settings, more)
 	d := New(t, settings)
 	d.ScrapeInterval = time.Second
 	d.Eventually(t, d.Start(t), patience, Verdict("healthy"))
