@@ -70,7 +70,7 @@ func newHeadline(a *detector.Assessment, pages []alert.Alert, warned bool) headl
 func adviceInHealth(a *detector.Assessment, warned bool) string {
 	switch {
 	case a.MSK != nil && a.MSK.RestartsBrokers:
-		return "MSK's " + operation(a.MSK.Operation) + " goes on: expect more restarts."
+		return "MSK is still at work. Nobody needs to wake up."
 	case a.MSK != nil && a.MSK.State == "HEALING":
 		return "MSK is healing the cluster: a broker may be replaced."
 	case len(a.Advisories) > 0:

@@ -18,7 +18,7 @@ func pagerAnswer(a *detector.Assessment, alerts alert.Status, now time.Time) ans
 	}
 	switch pages := alerts.Pages(); {
 	case len(pages) > 0:
-		return pager.is("Now", describePages(pages, now), detector.Incident)
+		return pager.is("Now", describePages(pages), detector.Incident)
 	case a.Escalation != nil && (alerts.Due.IsZero() || a.Escalation.At.Before(alerts.Due)):
 		return countdown(a.Escalation.At, string(a.Escalation.Reason))
 	case !alerts.Due.IsZero():
@@ -30,11 +30,11 @@ func pagerAnswer(a *detector.Assessment, alerts alert.Status, now time.Time) ans
 	}
 }
 
-func describePages(pages []alert.Alert, now time.Time) string {
+// describePages names each alert once, with its first cause.
+func describePages(pages []alert.Alert) string {
 	var names []string
-	since := now
-	for _, page := range pages {
-		names, since = append(names, string(page.Name)), earlier(since, page.Since)
+	for _, page := range slices.CompactFunc(pages, func(a, b alert.Alert) bool { return a.Name == b.Name }) {
+		names = append(names, strings.TrimSuffix(string(page.Name)+" for "+page.Cause, " for "))
 	}
-	return strings.Join(slices.Compact(names), " and ") + ", since " + when(since, now)
+	return strings.Join(names, ", and ")
 }

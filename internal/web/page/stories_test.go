@@ -93,10 +93,10 @@ var stories = map[string]func(*rig){
 		r.start()
 		r.play(10*time.Second, (*sim.Cluster).Stop, 1)
 		r.play(time.Minute, (*sim.Cluster).Start, 1)
-		r.see("/", has("#headline", "security patching goes on"), lacks("main", "Nothing to do", "warning"), has("#answer-brokers", "1 of 3 restarted"))
+		r.see("/", has("#headline", "MSK is still at work", "security patching operation goes on"), lacks("main", "Nothing to do", "warning"), has("#answer-brokers", "1 of 3 restarted"))
 		api.Fail(http.StatusServiceUnavailable)
 		time.Sleep(time.Minute)
-		r.see("/", has("#warnings", "The MSK API cannot be read"))
+		r.see("/", has("#warnings", "the MSK API failed", "503"))
 	},
 	"the state directory cannot be written": func(r *rig) {
 		file := filepath.Join(r.TempDir(), "file")

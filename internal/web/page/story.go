@@ -150,9 +150,14 @@ func laneFor(label string, percent float64) int {
 	return 0
 }
 
-// States lists those that the lanes show, for the legend.
+// States lists the verdicts and states that the chart shows, for the legend: a short stretch has no label.
 func (s *story) States() []string {
 	var states []string
+	for _, stretch := range s.Verdicts {
+		if stretch.State != string(detector.Healthy) { // it looks the same as a broker that is up
+			states = append(states, stretch.State)
+		}
+	}
 	for _, l := range s.Lanes {
 		for _, stretch := range l.Stretches {
 			states = append(states, stretch.State)

@@ -12,7 +12,7 @@ func (v *view) warn() {
 	if n := v.Notifications; n != nil {
 		for _, r := range n.Receivers {
 			if trouble := r.Trouble(); trouble != "" {
-				v.Warnings = append(v.Warnings, warning{Subject: "Notifications", Detail: trouble})
+				v.Warnings = append(v.Warnings, warning{Subject: "Notifications", Detail: trouble, Fix: "rollcall notify --test tries each receiver."})
 			}
 		}
 		if n.OutboxProblem != "" {
@@ -24,8 +24,8 @@ func (v *view) warn() {
 	}
 	if problem := ask(v.source.MSKProblem); problem != "" {
 		v.Warnings = append(v.Warnings, warning{
-			Subject: "The MSK API cannot be read", Detail: problem,
-			Fix: "Verdicts go on without it, but rollcall cannot tell MSK's patching or healing from any other restart.",
+			Subject: "Amazon MSK", Detail: problem,
+			Fix: "Verdicts go on without its API, but rollcall cannot tell MSK's patching or healing from any other restart.",
 		})
 	}
 	if v.Wiring != nil {
