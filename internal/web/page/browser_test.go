@@ -15,6 +15,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"rollcall/detector"
+	"rollcall/internal/notify"
 	"rollcall/internal/testkit/testtool"
 	"rollcall/internal/web/page"
 )
@@ -210,8 +211,16 @@ func keepsNamesAsText(b browser) {
 	const markup = `"><img id=injected src=x onerror=alert(1)></title></svg><script>alert(2)</script>`
 	rack := markup + "\u202e" + strings.Repeat("w", 200)
 	s := restarting(markup, rack)
+	s.notifications = &notify.Status{Receivers: []notify.ReceiverStatus{{Receiver: notify.Slack}, {Receiver: notify.PagerDuty, Failing: true, LastError: rack}}}
+	s.fill = func(o *detector.Observation) {
+		o.Declarations = []detector.Declaration{
+			{ID: "a", Kind: detector.DeclaredMaintenance, Rack: rack, Start: o.At, End: o.At.Add(time.Hour), Reason: rack},
+			{ID: "b", Kind: detector.SuppressOff, Start: o.At, End: o.At.Add(time.Hour), Reason: markup},
+		}
+	}
+	s.watch(1)
 	url := serve(b.T, s, new(atomic.Bool))
-	for _, target := range []string{url, url + "?event=" + s.latest.Event.ID} {
+	for _, target := range []string{url, url + "?event=" + s.latest.Event.ID, url + "?broker=1"} {
 		b.do(chromedp.EmulateViewport(360, 740), chromedp.Navigate(target))
 		b.awaitText(markup)
 		if n := evaluate[int](b, `document.querySelectorAll("img, body script").length`); n != 0 {
@@ -220,8 +229,8 @@ func keepsNamesAsText(b browser) {
 		if name := evaluate[string](b, `document.getElementById("cluster").textContent`); name != markup {
 			b.Errorf("%s: the cluster is shown as %q", target, name)
 		}
-		if width := evaluate[int](b, "document.documentElement.scrollWidth"); width > 360 {
-			b.Errorf("%s is %d pixels wide", target, width)
+		if cut := evaluate[string](b, cutText); cut != "" {
+			b.Errorf("%s: this is cut: %s", target, cut)
 		}
 	}
 }
