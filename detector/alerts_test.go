@@ -3,6 +3,7 @@ package detector_test
 import (
 	"fmt"
 	"maps"
+	"net/http"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -23,14 +24,24 @@ const (
 	beginWithin, endWithin = 2 * scrapeInterval, 65*time.Second + scrapeInterval
 )
 
-// TestRulesAndNotificationsDecideAlike wants each alert that the daemon would send to fire in Prometheus, and no other.
+// This takes the scenarios that are named after a reason. `make test-alerts` takes them all.
 func TestRulesAndNotificationsDecideAlike(t *testing.T) {
+	var paths []string
+	for _, reason := range detector.Reasons() {
+		paths = append(paths, "testdata/scenarios/"+string(reason)+".txt")
+	}
+	decideAlike(t, paths)
+}
+
+// decideAlike wants each alert that the daemon would send to fire in Prometheus, and no other.
+func decideAlike(t *testing.T, scenarios []string) {
 	testtool.SkipShort(t)
 	file := ruletest.Parse(t, rules.Prometheus)
-	for _, path := range scenarioFiles(t) {
+	for _, path := range scenarios {
 		t.Run(strings.TrimSuffix(filepath.Base(path), ".txt"), func(t *testing.T) {
 			t.Parallel()
 			paths := &bothPaths{Timeline: ruletest.Timeline{Interval: scrapeInterval}, lastFiring: map[string]time.Duration{}, began: map[string]time.Duration{}}
+			paths.metrics = metrics.Handler(metrics.Source{Labels: map[string]string{"kafka_cluster": "prod"}, Latest: func() *metrics.Snapshot { return &paths.latest }})
 			s := newStage(t)
 			s.onStep = paths.step
 			s.play(testtool.ReadFile(t, path))
@@ -46,6 +57,10 @@ type bothPaths struct {
 	elapsed           time.Duration
 	began, lastFiring map[string]time.Duration
 	wanted            string
+	metrics           http.Handler
+	latest            metrics.Snapshot
+	// cleared is when a scrape last had the all-clear, without which the rules end no incident.
+	cleared time.Duration
 }
 
 func (p *bothPaths) step(_ detector.Observation, a *detector.Assessment) {
@@ -62,8 +77,11 @@ func (p *bothPaths) step(_ detector.Observation, a *detector.Assessment) {
 	}
 	if p.elapsed%scrapeInterval == 0 {
 		p.Next()
-		snapshot := &metrics.Snapshot{Assessment: a, Alerts: status}
-		p.Scrape(metrics.Handler(metrics.Source{Labels: map[string]string{"kafka_cluster": "prod"}, Latest: func() *metrics.Snapshot { return snapshot }}), `job="j",instance="a"`)
+		p.latest = metrics.Snapshot{Assessment: a, Alerts: status}
+		p.Scrape(p.metrics, `job="j",instance="a"`)
+		if status.AllClear && !slices.ContainsFunc(status.Exported, func(a alert.Alert) bool { return a.Name == alert.KafkaIncident }) {
+			p.cleared = p.elapsed
+		}
 		p.want()
 	}
 	p.elapsed += time.Second
@@ -78,7 +96,7 @@ func (p *bothPaths) want() {
 		ended := p.elapsed - p.lastFiring[labels]
 		if ended == 0 && p.elapsed-p.began[labels] >= beginWithin {
 			firing = append(firing, labels)
-		} else if ended <= endWithin {
+		} else if ended <= endWithin || strings.Contains(labels, rules.KafkaIncident) && p.cleared < p.lastFiring[labels] {
 			expr += " unless on (alertname, reason, advisory, problem) ALERTS{" + labels + "}"
 		}
 	}

@@ -207,7 +207,7 @@ groups:
           runbook_url: 'docs/runbooks/KafkaFragileTopicDown.md'
           dashboard_url: 'http://localhost:3000/d/rollcall-maintenance?var-kafka_cluster={{ $labels.kafka_cluster | urlquery }}'
 
-      # Every cluster that we know of, less those that an instance sees now and has seen for two of the last five minutes.
+      # Every cluster that we know of, less those that an instance sees. After three minutes in five unseen, a glimpse is not enough.
       # With the time that it takes to notice, the wait is two minutes.
       - alert: RollcallBlind
         expr: |
@@ -217,7 +217,10 @@ groups:
           )
           unless on (kafka_cluster) (
             rollcall_seeing offset -1m == 1
-            unless on (kafka_cluster) count_over_time((kafka_cluster:rollcall_scraped:timestamp unless on (kafka_cluster) rollcall_seeing == 1)[5m:10s]) > 18
+            unless on (kafka_cluster) (
+              count_over_time((kafka_cluster:rollcall_scraped:timestamp unless on (kafka_cluster) rollcall_seeing == 1)[5m:10s]) > 18
+              unless on (kafka_cluster) rollcall_seeing offset 30s == 1
+            )
           )
         for: 1m50s
         labels:
