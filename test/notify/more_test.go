@@ -31,7 +31,7 @@ func TestMoreTwoInstancesOpenOneIncident(t *testing.T) {
 	b.Eventually(t, harm, patience, Reason(underMinISR))
 	time.Sleep(promised)
 	s.wantOpen(t)
-	s.wantPrompt(t, a)
+	s.wantPrompt(t, a, b)
 	if got := s.pagerDuty.Incidents()[0]; got.Triggers != 2 {
 		t.Errorf("want a trigger from each in %+v", got)
 	}
@@ -153,7 +153,7 @@ func TestMoreOnRealKafka(t *testing.T) {
 	a.Eventually(t, harm, patience, Reason(underMinISR))
 	b.Eventually(t, harm, patience, Reason(underMinISR))
 	awaitLine(t, s.pagerDuty.States, underMinISR+" open")
-	s.wantPrompt(t, a)
+	s.wantPrompt(t, a, b)
 	a.Kill(t)
 	b.Kill(t)
 	a.Eventually(t, a.Start(t), patience, Reason(underMinISR))

@@ -140,18 +140,22 @@ func (s stage) awaitAllResolved(t *testing.T) {
 	}
 }
 
-// wantPrompt measures from the round in which the daemon first gave the verdict.
-func (s stage) wantPrompt(t *testing.T, d *Daemon) {
+// wantPrompt measures from the round in which any instance first gave the verdict.
+func (s stage) wantPrompt(t *testing.T, instances ...*Daemon) {
 	t.Helper()
-	var status struct {
-		Event struct {
-			IncidentStart time.Time `json:"incident_start"`
+	var verdicts []time.Time
+	for _, d := range instances {
+		var status struct {
+			Event struct {
+				IncidentStart time.Time `json:"incident_start"`
+			}
 		}
+		_, body := d.Get(t, "/api/v1/status")
+		testtool.Must(t, json.Unmarshal([]byte(body), &status))
+		verdicts = append(verdicts, status.Event.IncidentStart)
 	}
-	_, body := d.Get(t, "/api/v1/status")
-	testtool.Must(t, json.Unmarshal([]byte(body), &status))
-	delay := s.pagerDuty.Incidents()[0].Opened.Sub(status.Event.IncidentStart)
-	if t.Logf("PagerDuty had the page %v after the verdict", delay); delay > promised {
+	delay := s.pagerDuty.Incidents()[0].Opened.Sub(slices.MinFunc(verdicts, time.Time.Compare))
+	if t.Logf("PagerDuty had the page %v after the verdict", delay); delay < 0 || delay > promised {
 		t.Errorf("want it within %v", promised)
 	}
 }
