@@ -100,14 +100,15 @@ func (in *invocation) runEach(ctx context.Context, names []string, run runFunc) 
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	finished := make(chan error, 1)
+	finished := make(chan struct{})
 	go func() {
 		var running errgroup.Group
 		running.SetLimit(clustersAtOnce)
 		for _, r := range runs {
 			running.Go(func() error { r.run(ctx, run); return nil })
 		}
-		finished <- running.Wait()
+		_ = running.Wait() // each run keeps its own error
+		close(finished)
 	}()
 	if in.together != nil {
 		if <-finished; ctx.Err() != nil {
@@ -189,11 +190,11 @@ func tally(runs []*clusterRun) string {
 	for _, r := range runs {
 		byStatus[r.status] = append(byStatus[r.status], r.name())
 	}
-	text := report.Count(len(runs), "cluster") + "."
+	sentences := []string{report.Count(len(runs), "cluster") + "."}
 	for _, status := range []exitStatus{exitTrouble, exitNo} {
 		if names := byStatus[status]; names != nil {
-			text += fmt.Sprintf(" Exit status %d: %s.", status, strings.Join(names, ", "))
+			sentences = append(sentences, fmt.Sprintf("Exit status %d: %s.", status, strings.Join(names, ", ")))
 		}
 	}
-	return text + "\n"
+	return strings.Join(sentences, " ") + "\n"
 }

@@ -80,7 +80,7 @@ func Serve(ctx context.Context, listener net.Listener, o Options) error {
 	if o.Equip == nil {
 		o.Equip = equip
 	}
-	f := &Fleet{Options: o, state: stateRoot{path: o.Config.StateDir}}
+	f := &Fleet{Options: o, state: stateRoot{path: o.Config.StateDir, disk: make(chan struct{}, 1)}}
 	f.roster.Store(&roster{})
 	life, fail := context.WithCancelCause(ctx)
 	f.fail = fail

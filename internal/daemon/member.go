@@ -120,6 +120,11 @@ func (m *member) watch(ctx context.Context, c *config.Cluster) {
 	case <-ctx.Done():
 		return
 	}
+	defer func() {
+		if dir == m.fleet.state.path && m.where.dir != dir {
+			m.memory, m.notifying = monitor.Memory{}, nil // what it found at the top may be another's
+		}
+	}()
 	w, err := m.open(c, dir)
 	if _, panicked := errors.AsType[panicError](err); err != nil && !panicked && !m.hasRun && m.fleet.fromEnvironment() {
 		m.fleet.fail(err)
@@ -138,9 +143,6 @@ func (m *member) watch(ctx context.Context, c *config.Cluster) {
 		m.reconsider(w.assessment().ClusterID)
 		return m.where.dir != dir
 	})
-	if dir == m.fleet.state.path && m.where.dir != dir {
-		m.memory, m.notifying = monitor.Memory{}, nil // what it found at the top was another's
-	}
 	// What panics even while it is blind would do so again at once.
 	if p != nil && paused && m.pause.holds() {
 		m.waitOut(ctx, c, dir, panicError{*p})
@@ -200,7 +202,10 @@ func (m *member) open(c *config.Cluster, dir string) (*watcher, error) {
 // waitOut has a stand-in say why the cluster cannot be watched, until it is worth trying again.
 func (m *member) waitOut(ctx context.Context, c *config.Cluster, dir string, err error) {
 	cause := detector.Trouble{Cause: detector.CauseSettings, Detail: c.InKeys(err.Error())}
-	over := func() bool { return fmt.Sprint(tryOpening(c.Config)) != err.Error() }
+	over := func() bool {
+		m.reconsider("")
+		return m.where.dir != dir || fmt.Sprint(tryOpening(c.Config)) != err.Error()
+	}
 	if p, ok := errors.AsType[panicError](err); ok {
 		m.pauseFor(p.Panic)
 		dir = "" // the state may be what it panics at

@@ -24,8 +24,8 @@ const (
 // ever moved, so nothing is lost to a crash or to going back a release.
 type stateRoot struct {
 	path string
-	// disk is held for each decision, which reads the disk and may hang.
-	disk sync.Mutex
+	// disk is full during each decision, which reads the disk and may hang.
+	disk chan struct{}
 	// inherited has the cluster ids that were at the top before a cluster was presumed to own it.
 	inherited []string
 	// inUse has a channel for each directory, which is full while a cluster has it open.
@@ -67,17 +67,20 @@ func (r *stateRoot) place(c claimant, listed func(string) bool) (p placement, ok
 
 // onDisk reports whether work has ended in time.
 func (r *stateRoot) onDisk(patience time.Duration, work func()) bool {
-	done := make(chan struct{})
+	done, late := make(chan struct{}), time.After(patience)
+	select {
+	case r.disk <- struct{}{}:
+	case <-late:
+		return false
+	}
 	go func() {
-		defer close(done)
-		r.disk.Lock()
-		defer r.disk.Unlock()
+		defer func() { <-r.disk; close(done) }()
 		work()
 	}()
 	select {
 	case <-done:
 		return true
-	case <-time.After(patience):
+	case <-late:
 		return false
 	}
 }

@@ -45,8 +45,8 @@ func write(t *testing.T, path, content string) {
 	testtool.Must(t, os.WriteFile(path, []byte(content), 0o600))
 }
 
-func is(cluster, verdict string) Condition {
-	return Metric("rollcall_verdict", "kafka_cluster", cluster, "verdict", verdict).Is(1)
+func healthy(cluster string) Condition {
+	return Metric("rollcall_verdict", "kafka_cluster", cluster, "verdict", "healthy").Is(1)
 }
 
 func blind(cluster, cause string) Condition {
@@ -101,7 +101,7 @@ func TestFleetKeepsEachClustersTroubleToItself(t *testing.T) {
 		RuleFiles: []string{rules}, Alertmanager: alertmanager,
 		Jobs: []promtest.Job{{Name: "rollcall", Groups: []promtest.Group{{Targets: []string{d.Addr}}}}},
 	})
-	seen := d.Eventually(t, time.Now(), patience, is("rolled", "healthy"), is("broken", "healthy"), is("quiet", "healthy"),
+	seen := d.Eventually(t, time.Now(), patience, healthy("rolled"), healthy("broken"), healthy("quiet"),
 		blind("hung", "timeout"), blind("flooding", "protocol"), blind("no-login", "settings"), blind("no-slack", "settings"))
 
 	stopped := time.Now()
@@ -128,10 +128,10 @@ func TestFleetKeepsEachClustersTroubleToItself(t *testing.T) {
 	write(t, filepath.Join(dir, "slack"), slack.URL)
 	write(t, filepath.Join(dir, "guarded.properties"), "bootstrap.servers="+brokers(guarded)+"\nsecurity.protocol=SASL_PLAINTEXT\nsasl.mechanism=PLAIN\n"+
 		`sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required username="me" password="hunter2";`)
-	d.Eventually(t, time.Now(), patience, is("no-login", "healthy"), is("no-slack", "healthy"))
+	d.Eventually(t, time.Now(), patience, healthy("no-login"), healthy("no-slack"))
 	awaitStates("RollcallBlind resolved")
 
-	d.Always(t, seen, is("quiet", "healthy"))
+	d.Always(t, seen, healthy("quiet"))
 	d.Always(t, noticed, suppressing("rolled"))
 	for _, name := range []string{"quiet", "rolled"} {
 		if sent := alertmanager.Sent().Like(promtest.Filter{Labels: promtest.Labels{"kafka_cluster": name}}); len(sent) > 0 {
@@ -182,7 +182,7 @@ func TestFleetTakesInARealClusterInMidRestart(t *testing.T) {
 	kafka.CreateTopic(t, kafkatest.Topic{Name: "orders", Replicas: kafkatest.Spread(3, 1, 2, 3), MinISR: 2})
 	state, file := t.TempDir(), filepath.Join(t.TempDir(), "clusters.yml")
 	d := Serve(t, Settings{"ROLLCALL_BROKERS": kafka.Bootstrap(), "ROLLCALL_CLUSTER_NAME": "real", "ROLLCALL_STATE_DIR": state, "ROLLCALL_ADMIN_TOKEN": "token"})
-	d.Eventually(t, time.Now(), patience, is("real", "healthy"))
+	d.Eventually(t, time.Now(), patience, healthy("real"))
 	restarting := All(suppressing("real"), Metric("rollcall_reason", "kafka_cluster", "real", "reason", "broker_restarting").Is(1))
 	d.Eventually(t, kafka.Broker(1).Stop(t), patience, restarting)
 	if result := Run(t, d.Settings, "maintenance", "start", "--daemon", "http://"+d.Addr, "--broker", "1", "--for", "1h"); result.ExitCode != 0 {
@@ -198,12 +198,12 @@ func TestFleetTakesInARealClusterInMidRestart(t *testing.T) {
 	hung := simulate(t, "hung")
 	hung.Do(func(c *sim.Cluster) { c.Freeze(1); c.Freeze(2); c.Freeze(3) })
 	write(t, file, "clusters:\n"+entry("hung", brokers(hung))+entry("simulated", brokers(simulate(t, "simulated")))+entry("real", kafka.Bootstrap(), "restart_budget: 30m"))
-	d.Eventually(t, time.Now(), patience, is("simulated", "healthy"), blind("hung", "timeout"))
+	d.Eventually(t, time.Now(), patience, healthy("simulated"), blind("hung", "timeout"))
 	d.Always(t, moved, restarting, declared)
 
 	d.Stop(t)
 	again := d.Eventually(t, d.Start(t), patience, restarting, declared)
-	d.Eventually(t, kafka.Broker(1).Start(t), patience, is("real", "healthy"))
+	d.Eventually(t, kafka.Broker(1).Start(t), patience, healthy("real"))
 	d.Always(t, again, suppressing("real"))
 	d.Never(t, again, suppressing("simulated"))
 	if _, events := d.Get(t, "/clusters/real/api/v1/events"); strings.Count(events, `"kind":"restart"`) != 1 {
