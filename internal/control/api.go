@@ -168,14 +168,14 @@ type Answer struct {
 	report.Raised
 }
 
-// A Refusal is the body of every answer but 200.
-type Refusal struct {
+// A RefusalError is the body of every answer but 200.
+type RefusalError struct {
 	Message string `json:"error"`
 	status  int
 }
 
-func (r *Refusal) Error() string { return r.Message }
+func (r *RefusalError) Error() string { return r.Message }
 
 func refuse(status int, format string, args ...any) error {
-	return &Refusal{fmt.Sprintf(format, args...), status}
+	return &RefusalError{fmt.Sprintf(format, args...), status}
 }

@@ -52,9 +52,9 @@ func (s *Store) route(read reader) http.HandlerFunc {
 			report.Reply(w, http.StatusOK, answer)
 			return
 		}
-		refusal, ok := errors.AsType[*Refusal](err)
+		refusal, ok := errors.AsType[*RefusalError](err)
 		if !ok {
-			refusal = &Refusal{err.Error(), http.StatusBadRequest}
+			refusal = &RefusalError{err.Error(), http.StatusBadRequest}
 		}
 		log.Warn().Int("status", refusal.status).Str("cause", refusal.Message).Msg("command refused")
 		if refusal.status == http.StatusUnauthorized {

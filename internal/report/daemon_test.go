@@ -52,7 +52,8 @@ func TestDaemonStatusClaimsNoMoreThanIsKnown(t *testing.T) {
 		var raised report.Raised
 		if a.Verdict == detector.Incident {
 			raised.Alerts = []alert.Alert{{Name: alert.KafkaIncident}, {Name: alert.KafkaIncident}, {Name: alert.KafkaDegraded}}
-		} else if a.Verdict == detector.Unknown {
+		}
+		if a.Verdict == detector.Unknown {
 			raised.BlindPageAt = at.Add(90 * time.Second)
 		}
 		var text strings.Builder

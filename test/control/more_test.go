@@ -215,7 +215,9 @@ func TestMoreThePagerAndTheInhibition(t *testing.T) {
 func TestMoreReloadsKeepDeclarationsWithoutAStateDirectory(t *testing.T) {
 	t.Parallel()
 	_, brokers := simulate(t, sim.Spec{})
-	clusters := func(more string) string { return fmt.Sprintf("clusters:\n- {name: prod, brokers: %q, %s}\n", brokers, more) }
+	clusters := func(more string) string {
+		return fmt.Sprintf("clusters:\n- {name: prod, brokers: %q, %s}\n", brokers, more)
+	}
 	file := certtest.File(t, clusters("linger: 1m"))
 	d := Serve(t, Settings{"ROLLCALL_CLUSTERS_FILE": file, "ROLLCALL_ADMIN_TOKEN": token})
 	operator := Settings{"ROLLCALL_DAEMONS": d.Addr, "ROLLCALL_ADMIN_TOKEN": token}

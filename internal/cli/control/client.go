@@ -188,7 +188,7 @@ func unreachable(err error) error {
 
 // refusal quotes only rollcall's own errors. What a proxy says may repeat the credentials.
 func refusal(response *http.Response, body []byte) error {
-	var own api.Refusal
+	var own api.RefusalError
 	switch status := response.StatusCode; {
 	case status == http.StatusNotFound, status == http.StatusMethodNotAllowed:
 		return errNotFound
