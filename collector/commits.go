@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"rollcall/collector/internal/metadata"
 	"rollcall/detector"
 	"rollcall/internal/wire"
 )
@@ -61,7 +60,9 @@ type openWrite struct {
 type commitPlan struct {
 	sweep   bool // it has a new sample
 	queries queries
-	leaders map[*endpoint]detector.BrokerID
+	// perLeader is room for a leader's usual part of the sample.
+	perLeader int
+	leaders   map[*endpoint]detector.BrokerID
 	// alone are the partitions with no follower in the ISR. Under min ISR they commit nothing, by design.
 	alone map[detector.PartitionID]bool
 	// deferred are open writes that wait for a broker that does not answer. They stay open.
@@ -113,7 +114,8 @@ func (s *commitState) undecided() bool { return len(s.open) > 0 && s.stuck == 0 
 // out whatever waits for a broker that does not answer: the probes have that in hand.
 func (c *Collector) planCommits(sweep bool) commitPlan {
 	s, serving := &c.evidence.commits, c.servingEndpoints()
-	share := s.share(c.view.catalog, len(serving))
+	size := s.sampleSize(len(serving))
+	share := uint32(min(float64(size)/float64(c.view.catalog.Partitions+1), 1) * math.MaxUint32)
 	followed := map[string][]int32{}
 	for id := range s.open {
 		followed[id.Topic] = append(followed[id.Topic], id.Index)
@@ -126,6 +128,9 @@ func (c *Collector) planCommits(sweep bool) commitPlan {
 	plan := commitPlan{
 		sweep: sweep, queries: queries{}, leaders: map[*endpoint]detector.BrokerID{}, viewRead: c.view.read,
 		alone: map[detector.PartitionID]bool{}, deferred: map[detector.PartitionID]openWrite{},
+	}
+	if sweep && len(serving) > 0 {
+		plan.perLeader = size / len(serving) * 5 / 4
 	}
 	var indexes []int32
 	for _, entry := range c.view.catalog.Entries {
@@ -146,16 +151,15 @@ func (c *Collector) planCommits(sweep bool) commitPlan {
 	return plan
 }
 
-// share is the part of all partitions to draw, out of math.MaxUint32.
-func (s *commitState) share(catalog *metadata.Catalog, leaders int) uint32 {
-	total, sample := catalog.Partitions+1, commitSample*leaders
+func (s *commitState) sampleSize(leaders int) int {
 	if time.Since(s.disturbedAt) > commitAftermath {
-		sample = min(sample, peaceSample)
+		return min(commitSample*leaders, peaceSample)
 	}
-	return uint32(min(float64(sample)/float64(total), 1) * math.MaxUint32)
+	return commitSample * leaders
 }
 
-// appendDrawn uses up a draw for each of n partitions, and appends the indexes of those that it picks.
+// appendDrawn uses up a draw for each of n partitions, and appends the indexes of those that it picks:
+// a share of them, out of math.MaxUint32.
 func (s *commitState) appendDrawn(indexes []int32, n int, share uint32) []int32 {
 	draw := s.draw
 	for i := range int32(n) { //nolint:gosec // no more than MaxPartitions
@@ -168,7 +172,11 @@ func (s *commitState) appendDrawn(indexes []int32, n int, share uint32) []int32 
 }
 
 func (plan commitPlan) include(leader *endpoint, id detector.PartitionID, p detector.Partition) {
-	if list := plan.queries[leader]; len(list) < 4*commitSample {
+	list := plan.queries[leader]
+	if list == nil {
+		list = make([]query, 0, plan.perLeader)
+	}
+	if len(list) < 4*commitSample {
 		plan.queries[leader], plan.leaders[leader] = append(list, query{PartitionID: id, leaderEpoch: p.LeaderEpoch}), p.Leader
 		if len(p.ISR) < 2 {
 			plan.alone[id] = true

@@ -119,7 +119,7 @@ func (s *configState) follow(catalog *metadata.Catalog) (forgot bool) {
 
 // choose picks the topics to ask about, and marks them as asked.
 func (s *configState) choose(roll bool, limit int) map[string]*topicConfig {
-	now, entries, wanted := time.Now(), s.catalog.Entries, make(map[string]*topicConfig, rollingTopics)
+	now, entries, wanted := time.Now(), s.catalog.Entries, make(map[string]*topicConfig, min(len(s.topics), rollingTopics))
 	start, rolling := s.cursor, 0
 	if roll {
 		s.rolled, rolling = now, rollingTopics

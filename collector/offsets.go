@@ -141,18 +141,27 @@ func (o *offsets) ask(ctx context.Context, from *slot, read offsetReader) {
 	o.err = cmp.Or(err, o.err)
 }
 
+// A listOffsetsRequest is kept for its space: these would be a quarter of all that a healthy daemon allocates.
+type listOffsetsRequest struct {
+	kmsg.ListOffsetsRequest
+	partitions []kmsg.ListOffsetsRequestTopicPartition
+}
+
+var listOffsetsRequests = sync.Pool{New: func() any { return new(listOffsetsRequest) }}
+
 func listOffsets(replicaID int32) offsetReader {
 	return func(ctx context.Context, conn *connection, o *offsets) error {
-		req := &kmsg.ListOffsetsRequest{ReplicaID: replicaID, Topics: make([]kmsg.ListOffsetsRequestTopic, 0, len(o.asked))}
-		partitions := make([]kmsg.ListOffsetsRequestTopicPartition, len(o.asked))
+		req := listOffsetsRequests.Get().(*listOffsetsRequest)
+		defer listOffsetsRequests.Put(req)
+		req.ReplicaID, req.Topics, req.partitions = replicaID, req.Topics[:0], slices.Grow(req.partitions[:0], len(o.asked))
 		for run := range byTopic(o.asked) {
-			for i, q := range run {
-				partitions[i] = kmsg.ListOffsetsRequestTopicPartition{Partition: q.Index, CurrentLeaderEpoch: q.leaderEpoch, Timestamp: latest}
+			first := len(req.partitions)
+			for _, q := range run {
+				req.partitions = append(req.partitions, kmsg.ListOffsetsRequestTopicPartition{Partition: q.Index, CurrentLeaderEpoch: q.leaderEpoch, Timestamp: latest})
 			}
-			req.Topics = append(req.Topics, kmsg.ListOffsetsRequestTopic{Topic: run[0].Topic, Partitions: partitions[:len(run)]})
-			partitions = partitions[len(run):]
+			req.Topics = append(req.Topics, kmsg.ListOffsetsRequestTopic{Topic: run[0].Topic, Partitions: req.partitions[first:]})
 		}
-		return conn.Stream(ctx, req, func(w *wire.Window) { o.addAll(skim.Offsets(w)) })
+		return conn.Stream(ctx, &req.ListOffsetsRequest, func(w *wire.Window) { o.addAll(skim.Offsets(w)) })
 	}
 }
 

@@ -30,7 +30,7 @@ func (r *reassignmentState) age(now time.Time) time.Duration {
 
 func (c *Collector) forgetSettledReassignments() {
 	if len(c.view.catalog.Behind) == 0 {
-		c.evidence.reassignments.latest = nil
+		c.evidence.reassignments.latest, c.evidence.reassignments.catalog = nil, nil
 	}
 }
 
