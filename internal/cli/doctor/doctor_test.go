@@ -164,3 +164,11 @@ func TestNotAllIsWellDuringAnIncident(t *testing.T) {
 	cluster.Stop(3)
 	wantLines(t, examineVerdict(cluster.Observe(), detector.DefaultConfig()), 0, "warn under_min_isr partitions are under min ISR", "rollcall can watch")
 }
+
+func TestAFileWithoutAProtocolIsPointedOut(t *testing.T) {
+	server := serve(t, sim.Spec{Brokers: 1})
+	server.Intercept((&sasltest.Gate{Mechanism: "PLAIN"}).Intercept)
+	file := certtest.File(t, "sasl.jaas.config=PlainLoginModule required username=a password=b;")
+	found := Examine(t.Context(), map[string]string{"ROLLCALL_BROKERS": server.Addr(1), "ROLLCALL_CLIENT_PROPERTIES": file})
+	wantLines(t, found, 0, "warn settings .* no security.protocol, .* rollcall uses SASL_PLAINTEXT", "ok broker 1 .* SASL PLAIN")
+}

@@ -57,7 +57,12 @@ func (r awsRecipe) load(defaultRegion string) (aws.Config, error) {
 	}
 	if r.role != "" {
 		hour := func(o *stscreds.AssumeRoleOptions) { o.Duration = time.Hour } // every role allows that long
-		cfg.Credentials = aws.NewCredentialsCache(stscreds.NewAssumeRoleProvider(sts.NewFromConfig(cfg), r.role, named, hour), early)
+		external := func(o *stscreds.AssumeRoleOptions) {
+			if r.externalID != "" {
+				o.ExternalID = &r.externalID
+			}
+		}
+		cfg.Credentials = aws.NewCredentialsCache(stscreds.NewAssumeRoleProvider(sts.NewFromConfig(cfg), r.role, named, hour, external), early)
 	}
 	return cfg, nil
 }

@@ -191,6 +191,7 @@ type httpsTransport struct{ *tlsClient }
 
 func (t httpsTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	config := (&tlsAttempt{tlsClient: t.tlsClient}).config(request.URL.Hostname())
+	config.ServerName = "" // net/http names the proxy, or the server
 	return (&http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: config, DisableKeepAlives: true}).RoundTrip(request)
 }
 

@@ -1,6 +1,7 @@
 package security
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -97,15 +98,26 @@ func (a *attempt) badBrokerCertificate(bad *tls.CertificateVerificationError) er
 		}
 		return a.fail(detector.CauseTLS, bad, subject+"%s", a.address, outOfDate(leaf))
 	}
+	if slices.ContainsFunc(bad.UnverifiedCertificates, restsOnSHA1) {
+		return a.fail(detector.CauseTLS, bad, subject+"is signed with SHA-1, which Java takes from a private CA and rollcall does not: have it issued again with SHA-256", a.address)
+	}
 	if _, ok := errors.AsType[x509.UnknownAuthorityError](bad.Err); ok || a.handshake.roots == nil {
 		fix := "set ROLLCALL_TLS_CA_FILE to that CA's certificate"
 		if trust := a.handshake.trust; trust.given() {
 			fix = "add that CA's certificate to " + trust.String()
 		}
+		if unread := a.handshake.unread; unread != nil {
+			fix += ", which holds one that rollcall cannot read (" + unread.Error() + ")"
+		}
 		issuer := bad.UnverifiedCertificates[len(bad.UnverifiedCertificates)-1].Issuer
 		return a.fail(detector.CauseTLS, bad, subject+"is signed by an unknown CA (%s): %s", a.address, issuer, fix)
 	}
 	return a.fail(detector.CauseTLS, bad, subject+"is not valid (%s): have it issued again", a.address, bad.Err)
+}
+
+// restsOnSHA1 is false for a root, whose signature nobody checks.
+func restsOnSHA1(cert *x509.Certificate) bool {
+	return (cert.SignatureAlgorithm == x509.SHA1WithRSA || cert.SignatureAlgorithm == x509.ECDSAWithSHA1) && !bytes.Equal(cert.RawIssuer, cert.RawSubject)
 }
 
 func (a *attempt) badClientCertificate(err error) error {

@@ -32,7 +32,8 @@ func (p clientProperties) oauth(login javaconf.Module) (oauthRecipe, error) {
 		return oauthRecipe{grant: unsecuredGrant, claims: encode(option.under("unsecuredLogin")), extensions: option.extensions("unsecuredLoginExtension_")}, nil
 	}
 	kafka := p.kafkaOAuth(option)
-	if handler == strimziHandler || handler != "OAuthBearerLoginCallbackHandler" && len(option.under("oauth.")) > 0 {
+	isKafkas := handler == "OAuthBearerLoginCallbackHandler" && kafka.url != "" && kafka.clientSecret.given()
+	if handler == strimziHandler || !isKafkas && len(option.under("oauth.")) > 0 {
 		return strimziOAuth(option, handler == strimziHandler, kafka), nil
 	}
 	return kafka, nil

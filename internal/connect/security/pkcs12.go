@@ -104,6 +104,12 @@ func openPKCS12(data []byte, l lock) (store, error) {
 
 var errStructure = errors.New("its structure is not DER")
 
+// isRare is false for what a wrong password leaves behind.
+func isRare(err error) bool {
+	_, unknownCipher := errors.AsType[pkcs12.NotImplementedError](err)
+	return unknownCipher || err != nil && strings.Contains(err.Error(), "x509: ")
+}
+
 func takeApart(data []byte, password Secret, l lock) (store, error) {
 	var whole pfx
 	_, err := asn1.Unmarshal(data, &whole)
@@ -115,7 +121,7 @@ func takeApart(data []byte, password Secret, l lock) (store, error) {
 	for _, part := range parts {
 		if !part.Type.Equal(oidData) {
 			opened, err := decrypt(part, oidKeyBag, password)
-			if _, rare := errors.AsType[pkcs12.NotImplementedError](err); rare {
+			if isRare(err) {
 				return store{}, err
 			} else if err != nil {
 				return store{}, errStorePassword
@@ -144,7 +150,7 @@ func (s *store) addBag(b bag, l lock) error {
 			return errStructure
 		}
 		raw, _ := cert.octets() // without them, it is no certificate
-		return s.addCert(raw)
+		s.addCert(raw)
 	case l.certsOnly:
 	case b.Type.Equal(oidKeyBag):
 		key, err := x509.ParsePKCS8PrivateKey(b.Value.Bytes)
@@ -152,7 +158,7 @@ func (s *store) addBag(b bag, l lock) error {
 		return err
 	case b.Type.Equal(oidShroudedBag):
 		key, err := unshroud(b.Value.Bytes, cmp.Or(l.keyPassword, l.storePassword))
-		if _, rare := errors.AsType[pkcs12.NotImplementedError](err); err != nil && !rare {
+		if err != nil && !isRare(err) {
 			return errKeyPassword
 		}
 		s.keys = append(s.keys, namedKey{b.alias(), key.key})

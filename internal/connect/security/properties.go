@@ -176,8 +176,11 @@ func (p clientProperties) addSASL(r *recipe, login javaconf.Module) (err error) 
 		password:        cmp.Or(inline("the password in "+jaasKey, option["password"]), p.inline("sasl.password")),
 		delegationToken: strings.EqualFold(option["tokenauth"], "true"),
 	}
-	r.aws = awsRecipe{role: option["awsRoleArn"], sessionName: option["awsRoleSessionName"], profile: option["awsProfileName"], region: option["awsStsRegion"]}
-	r.foreignClass = p.foreignClass(login)
+	r.aws = awsRecipe{
+		role: option["awsRoleArn"], sessionName: option["awsRoleSessionName"], externalID: option["awsRoleExternalId"],
+		profile: option["awsProfileName"], region: option["awsStsRegion"],
+	}
+	r.foreignClass = foreignClass(login.Class, p[handlerKey], p["sasl.client.callback.handler.class"], p["sasl.login.class"], p[retrieverKey])
 	if r.oauth, err = p.oauth(login); err != nil || r.mechanism != GSSAPI {
 		return err
 	}
@@ -203,15 +206,15 @@ func (p clientProperties) mechanism(login javaconf.Module) (Mechanism, error) {
 	return m, nil
 }
 
-// foreignClass names Java code that the login rests on, and that rollcall has no counterpart of.
-func (p clientProperties) foreignClass(login javaconf.Module) string {
+// foreignClass is the first that rollcall has no counterpart of.
+func foreignClass(classes ...string) string {
 	known := []string{
 		"", "PlainLoginModule", "ScramLoginModule", "OAuthBearerLoginModule", "Krb5LoginModule", "IAMLoginModule",
 		"OAuthBearerLoginCallbackHandler", "OAuthBearerUnsecuredLoginCallbackHandler", strimziHandler, mdsUserHandler, mdsCertificateHandler,
-		"IAMOAuthBearerLoginCallbackHandler", "IAMClientCallbackHandler",
+		"IAMOAuthBearerLoginCallbackHandler", "IAMClientCallbackHandler", "DefaultSslEngineFactory",
 		"DefaultJwtRetriever", "ClientCredentialsJwtRetriever", "FileJwtRetriever", jwtBearerRetriever,
 	}
-	for _, class := range []string{login.Class, p[handlerKey], p["sasl.client.callback.handler.class"], p["sasl.login.class"], p[retrieverKey]} {
+	for _, class := range classes {
 		if !slices.Contains(known, javaconf.ClassName(class)) {
 			return OneLine(class)
 		}
@@ -237,7 +240,7 @@ func (s Settings) Warnings() []string {
 	if strings.HasPrefix(r.user.name, "“") || strings.HasPrefix(string(r.user.password.content), "“") {
 		warnings = append(warnings, "the user name or password stands in curly quotes, which are sent as part of it: use straight ones")
 	}
-	if class := cmp.Or(r.foreignClass, OneLine(p["ssl.engine.factory.class"])); class != "" {
+	if class := cmp.Or(r.foreignClass, foreignClass(p["ssl.engine.factory.class"])); class != "" {
 		warnings = append(warnings, fmt.Sprintf("%v names the Java class %s, which rollcall does not run: it goes by the other settings alone", s.propertiesFile(), class))
 	}
 	return warnings

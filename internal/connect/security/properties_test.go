@@ -109,8 +109,8 @@ func TestPropertiesOfEachClient(t *testing.T) {
 		},
 		"IAM": {
 			"sasl.mechanism=AWS_MSK_IAM\nsasl.jaas.config=software.amazon.msk.auth.iam.IAMLoginModule required " +
-				`awsRoleArn="arn:aws:iam::1:role/r" awsRoleSessionName="n" awsProfileName="p" awsStsRegion="us-west-2";`,
-			recipe{mechanism: AWSMSKIAM, aws: awsRecipe{role: "arn:aws:iam::1:role/r", sessionName: "n", profile: "p", region: "us-west-2"}},
+				`awsRoleArn="arn:aws:iam::1:role/r" awsRoleSessionName="n" awsRoleExternalId="x" awsProfileName="p" awsStsRegion="us-west-2";`,
+			recipe{mechanism: AWSMSKIAM, aws: awsRecipe{role: "arn:aws:iam::1:role/r", sessionName: "n", externalID: "x", profile: "p", region: "us-west-2"}},
 		},
 		"IAM by way of OAUTHBEARER": {
 			"sasl.mechanism=OAUTHBEARER\nsasl.login.callback.handler.class=software.amazon.msk.auth.iam.IAMOAuthBearerLoginCallbackHandler",
@@ -144,10 +144,10 @@ func TestWarningsOfWhatJavaReadsDifferently(t *testing.T) {
 	for content, want := range map[string]string{
 		scramProperties:                "",
 		"bootstrap.servers=kafka:9092": "",
-		strings.Replace(scramProperties, "security.protocol=SASL_SSL", "", 1):    "speak plaintext; rollcall uses SASL_PLAINTEXT",
-		"ssl.ca.location=" + certtest.File(t, "CA"):                              "speak plaintext; rollcall uses SSL",
+		strings.Replace(scramProperties, "security.protocol=SASL_SSL", "", 1):                   "speak plaintext; rollcall uses SASL_PLAINTEXT",
+		"ssl.ca.location=" + certtest.File(t, "CA"):                                             "speak plaintext; rollcall uses SSL",
 		scramProperties + `sasl.jaas.config=M required username=a password=\u201cs3cret\u201d;`: "curly quotes",
-		scramProperties + "sasl.client.callback.handler.class=com.example.Vault": "the Java class com.example.Vault",
+		scramProperties + "sasl.client.callback.handler.class=com.example.Vault":                "the Java class com.example.Vault",
 	} {
 		if got := strings.Join(Settings{ClientProperties: certtest.File(t, content)}.Warnings(), "\n"); !strings.Contains(got, want) || (got == "") != (want == "") {
 			t.Errorf("%q, want %q, for %s", got, want, content)

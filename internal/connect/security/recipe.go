@@ -66,7 +66,7 @@ type oauthRecipe struct {
 }
 
 type awsRecipe struct {
-	role, sessionName, profile, region string
+	role, sessionName, externalID, profile, region string
 }
 
 // readRecipe reads every file that the settings lead to.
@@ -128,6 +128,8 @@ func (s Settings) checkContradictions() error {
 		return errors.New("ROLLCALL_OAUTH_TOKEN_FILE and ROLLCALL_OAUTH_TOKEN_URL are both set: keep one")
 	case s.TLS == Off && s.impliesTLS():
 		return errors.New("ROLLCALL_TLS is false, but other ROLLCALL_TLS_ settings ask for TLS: remove one or the other")
+	case s.Mechanism == GSSAPI && (s.Password != "" || s.PasswordFile != ""):
+		return errors.New("GSSAPI takes no ROLLCALL_SASL_PASSWORD: set ROLLCALL_KERBEROS_KEYTAB_FILE, or run kinit")
 	case s.TLSKeyFile != "" && s.TLSCertFile == "":
 		return errors.New("ROLLCALL_TLS_KEY_FILE needs ROLLCALL_TLS_CERT_FILE")
 	}

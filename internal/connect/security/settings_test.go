@@ -48,6 +48,8 @@ func TestBadSettingsNameTheirVariable(t *testing.T) {
 		{Settings{TLSCAFile: t.TempDir()}, "no .crt or .pem file"},
 		{Settings{TLSCAFile: certtest.File(t, ca.KeyPEM())}, "holds no certificate"},
 		{Settings{TLSCertFile: certtest.File(t, ca.CertPEM()), TLSKeyFile: ca.KeyPEM()}, "ROLLCALL_TLS_KEY_FILE takes the path of a file"},
+		{Settings{Mechanism: GSSAPI, Password: "s3cret"}, "GSSAPI takes no ROLLCALL_SASL_PASSWORD"},
+		{Settings{KerberosKeytabFile: someFile, KerberosConfigFile: certtest.File(t, "")}, "is not a keytab"},
 		{Settings{TLSKeyFile: someFile}, "needs ROLLCALL_TLS_CERT_FILE"},
 		{Settings{TLS: Off, TLSServerName: "kafka"}, "ROLLCALL_TLS is false"},
 		{Settings{Mechanism: OAuthBearer}, "needs ROLLCALL_OAUTH_TOKEN_FILE or"},

@@ -20,6 +20,8 @@ import (
 type store struct {
 	certs []*x509.Certificate
 	keys  []namedKey
+	// unread is why a certificate was left out. Java reads some that Go does not, and one of them must not cost the rest.
+	unread error
 }
 
 type namedKey struct {
@@ -58,6 +60,9 @@ func openStore(in input, l lock) (store, error) {
 	default:
 		err = errors.New("it is not PEM, PKCS12 or JKS; convert another Java store with: " + keytoolCommand)
 	}
+	if err == nil && len(s.certs) == 0 {
+		err = s.unread
+	}
 	if err != nil {
 		return store{}, fmt.Errorf("%v: %w", in, err)
 	}
@@ -92,7 +97,7 @@ func openPEM(text string, l lock) (store, error) {
 			key, err = parseKey(kind, der, cmp.Or(l.keyPassword, l.storePassword))
 			s.keys = append(s.keys, namedKey{key: key})
 		default:
-			err = s.addCert(der)
+			s.addCert(der)
 		}
 		if err != nil {
 			return store{}, err
@@ -130,13 +135,12 @@ func decryptKey(der []byte, password Secret) (key crypto.PrivateKey, err error) 
 	return pkcs8.ParsePKCS8PrivateKey(der, []byte(password))
 }
 
-func (s *store) addCert(der []byte) error {
-	cert, err := x509.ParseCertificate(der)
-	if err != nil {
-		return err
+func (s *store) addCert(der []byte) {
+	if cert, err := x509.ParseCertificate(der); err != nil {
+		s.unread = err
+	} else {
+		s.certs = append(s.certs, cert)
 	}
-	s.certs = append(s.certs, cert)
-	return nil
 }
 
 var (
@@ -174,16 +178,15 @@ func openJKS(data []byte, l lock) (store, error) {
 
 func (s *store) addJKSEntry(jks keystore.KeyStore, alias string, l lock) error {
 	if trusted, err := jks.GetTrustedCertificateEntry(alias); err == nil {
-		return s.addCert(trusted.Certificate.Content)
+		s.addCert(trusted.Certificate.Content)
+		return nil
 	}
 	chain, err := jks.GetPrivateKeyEntryCertificateChain(alias)
 	if err != nil {
 		return err
 	}
 	for _, cert := range chain {
-		if err := s.addCert(cert.Content); err != nil {
-			return err
-		}
+		s.addCert(cert.Content)
 	}
 	if l.certsOnly {
 		return nil

@@ -2,6 +2,8 @@ package security
 
 import (
 	"bytes"
+	"crypto/rand"
+	"crypto/tls"
 	"crypto/x509"
 	"encoding/asn1"
 	"strings"
@@ -85,6 +87,25 @@ func TestATrustStoreNeedsNoKeyPassword(t *testing.T) {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
+}
+
+func TestAnUnreadableCertificateCostsOnlyItself(t *testing.T) {
+	ca, odd := certtest.NewCA(t, "CA"), certtest.PEM("CERTIFICATE", []byte{0x30, 0})
+	b := startBroker(t, behindTLS(&tls.Config{Certificates: []tls.Certificate{ca.Broker(t).TLS()}}), nil)
+	testtool.Must(t, b.try(t, Settings{TLSCAFile: certtest.File(t, odd+ca.CertPEM())}))
+	wantError(t, b.try(t, Settings{TLSCAFile: certtest.File(t, odd+certtest.NewCA(t, "other").CertPEM())}), "unknown CA", "one that rollcall cannot read")
+	_, err := New(Settings{TLSCAFile: certtest.File(t, odd)}, Options{})
+	wantError(t, err, "x509: malformed")
+}
+
+func TestSHA1IsRefusedByName(t *testing.T) {
+	ca := certtest.NewCA(t, "CA")
+	leaf := ca.Broker(t)
+	leaf.Cert.SignatureAlgorithm = x509.ECDSAWithSHA1
+	raw, err := x509.CreateCertificate(rand.Reader, leaf.Cert, ca.Cert, leaf.Key.Public(), ca.Key)
+	testtool.Must(t, err)
+	b := startBroker(t, behindTLS(&tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{raw}, PrivateKey: leaf.Key}}}), nil)
+	wantError(t, b.try(t, Settings{TLSCAFile: certtest.File(t, ca.CertPEM())}), "signed with SHA-1")
 }
 
 func TestBadStores(t *testing.T) {

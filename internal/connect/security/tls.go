@@ -16,6 +16,7 @@ type tlsClient struct {
 	tlsRecipe
 	authorities []*x509.Certificate
 	roots       *x509.CertPool // nil stands for the system's
+	unread      error          // why one of the trust store's is not among them
 	identities  []*tls.Certificate
 }
 
@@ -29,7 +30,7 @@ func newTLSClient(r tlsRecipe) (*tlsClient, error) {
 		if len(trusted.certs) == 0 {
 			return nil, fmt.Errorf("%v holds no certificate", r.trust)
 		}
-		c.authorities, c.roots = trusted.certs, x509.NewCertPool()
+		c.authorities, c.roots, c.unread = trusted.certs, x509.NewCertPool(), trusted.unread
 		for _, cert := range trusted.certs {
 			c.roots.AddCert(cert)
 		}
@@ -132,7 +133,7 @@ func (a *tlsAttempt) config(host string) *tls.Config {
 		InsecureSkipVerify: true,
 		VerifyConnection: func(state tls.ConnectionState) error {
 			a.shown = state.PeerCertificates
-			return a.verify(a.shown, name)
+			return a.verify(a.shown, cmp.Or(state.ServerName, name))
 		},
 		GetClientCertificate: func(request *tls.CertificateRequestInfo) (*tls.Certificate, error) {
 			a.request, a.identity = request, a.choose(*request)

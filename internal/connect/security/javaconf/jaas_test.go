@@ -32,7 +32,7 @@ func TestBadJAASIsRefusedAndNotQuoted(t *testing.T) {
 	for line, advice := range map[string]string{
 		`username="alice" password="s3cret";`:                                   "begin with a login module",
 		`PlainLoginModule password="s3cret";`:                                   "begin with a login module",
-		`PlainLoginModule required password=“s3cret!”;`:                          "straight quotes",
+		`PlainLoginModule required password=“s3cret!”;`:                         "straight quotes",
 		`PlainLoginModule required password="s3cret;`:                           "straight quotes",
 		`PlainLoginModule required password=s3cret!x;`:                          "straight quotes",
 		`PlainLoginModule required password="s3cret"x";`:                        "straight quotes",
