@@ -208,6 +208,7 @@ func (c kerberized) rewrittenCache(t *testing.T) {
 func (c kerberized) hungKDC(t *testing.T) {
 	const life = 2 * ticketLife
 	d := c.serve(t, brief, withKeytab(c.add(t, "patient", "-maxlife", fmt.Sprintf("%.0fs", life.Seconds()))))
+	stopped := time.Now()
 	c.kdc.Stop(t)
 	listener, err := net.Listen("tcp", c.address)
 	testtool.Must(t, err)
@@ -223,6 +224,7 @@ func (c kerberized) hungKDC(t *testing.T) {
 	if t.Logf("%d requests to the hung KDC", requests.Load()); requests.Load() == 0 || requests.Load() > 8 {
 		t.Error("want a few")
 	}
+	d.Never(t, stopped, BrokerState(1, "silent"))
 	if log := d.Log(); !strings.Contains(log, "KDC") {
 		t.Errorf("the log does not name the KDC:\n%s", log)
 	}

@@ -20,7 +20,7 @@ import (
 
 const (
 	fetchTimeout = 10 * time.Second
-	// patience is how long a connection waits for a new ticket while the old one is good.
+	// patience is how long a connection waits for a new ticket while the old one is good, or the KDC was last found failing.
 	patience = 250 * time.Millisecond
 	// After a failure the KDC is left alone, for twice as long each time, unless a file changes.
 	firstPause, longestPause = time.Second, 15 * time.Second
@@ -53,6 +53,7 @@ type Client struct {
 
 	mu      sync.Mutex
 	brokers map[string]broker // by host
+	latest  failure           // of the latest fetch, unless it concerned one broker alone
 }
 
 type broker struct {
@@ -107,13 +108,33 @@ func (c *Client) broker(host string) broker {
 	return c.brokers[host]
 }
 
+func (c *Client) knownFailure(f files) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.latest.files != f.digest {
+		return nil
+	}
+	return c.latest.err
+}
+
+func (c *Client) noteOutcome(f files, err error) {
+	if _, unknown := errors.AsType[UnknownServiceError](err); unknown {
+		err = nil
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.latest = failure{err: err, files: f.digest}
+}
+
 // ticket replaces one that is half spent, and uses the rest of it if the KDC is down.
 func (c *Client) ticket(ctx context.Context, host string) (*ticket, error) {
 	f, b := c.login.read(c.readFile), c.broker(host)
-	if b.ticket.valid() {
-		if b.files == f.digest && time.Now().Before(b.due) {
-			return b.ticket, nil
-		}
+	if b.ticket.valid() && b.files == f.digest && time.Now().Before(b.due) {
+		return b.ticket, nil
+	}
+	// A connection that waited on a dead KDC would pass for a silent broker.
+	known := c.knownFailure(f)
+	if b.ticket.valid() || known != nil {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, patience)
 		defer cancel()
@@ -123,7 +144,7 @@ func (c *Client) ticket(ctx context.Context, host string) (*ticket, error) {
 	case result := <-c.flights.DoChan(host, func() (any, error) { return nil, c.fetch(f, host) }):
 		err = result.Err
 	case <-ctx.Done():
-		err = fmt.Errorf("the KDC has not answered (%w): check the path to it, and its address in krb5.conf", ctx.Err())
+		err = cmp.Or(known, fmt.Errorf("the KDC has not answered (%w): check the path to it, and its address in krb5.conf", ctx.Err()))
 	}
 	if t := c.broker(host).ticket; t.valid() {
 		return t, nil
@@ -139,9 +160,10 @@ func guard(err *error) {
 }
 
 // fetch outlives the connection that asked, so that a slow KDC's ticket serves the next.
-func (c *Client) fetch(f files, host string) error {
+func (c *Client) fetch(f files, host string) (err error) {
 	c.fetching <- struct{}{}
 	defer func() { <-c.fetching }()
+	defer func() { c.noteOutcome(f, err) }()
 	b := c.broker(host)
 	if err := cmp.Or(f.configErr, c.grantFailure.standing(f), b.failure.standing(f)); err != nil {
 		return err

@@ -206,7 +206,8 @@ func TestTicketsAreReplacedAtHalfTheirLifeAndOutlastAnOutage(t *testing.T) {
 		}
 		wantCount(t, &kdc.dials, 2, 30)
 		time.Sleep(life / 2)
-		wantRound(t, c, fetchTimeout, "no KDC of R answers (live:88")
+		wantRound(t, c, patience, "no KDC of R answers (live:88")
+		time.Sleep(fetchTimeout)
 		wantRound(t, c, 0, "no KDC of R answers")
 
 		kdc.down.Store(false)
