@@ -304,10 +304,10 @@ func (s *slots) offer(b *brokerCounts) {
 // countPlain does what countPartition would for the plain partitions with which r begins, and returns the rest.
 func (c *counter) countPlain(t *topicRules, r row) row {
 	n, counted := t.plain.replicas, 0
-	size, lengths, racks := headerWords+2*n, packLengths(n, n, 0), min(n, len(c.racks))
+	size, lengths, racks := headerWords+n, packLengths(n, 0, 0)|wholeISR, min(n, len(c.racks))
 	for ; len(r) > 0 && r.lengths() == lengths; r = r[size:] {
-		leader, replicas, isr := r.leader(), r[headerWords:headerWords+n], r[headerWords+n:size]
-		if !c.slots.holdPlain(leader, replicas, isr, racks) {
+		leader, replicas := r.leader(), r[headerWords:size]
+		if !c.slots.holdPlain(leader, replicas, racks) {
 			break
 		}
 		for _, id := range replicas {
@@ -325,12 +325,12 @@ func (c *counter) countPlain(t *topicRules, r row) row {
 	return r
 }
 
-// holdPlain reports whether the replicas have slots, are in sync and on that many racks, and one of them leads.
-func (s *slots) holdPlain(leader BrokerID, replicas, isr []BrokerID, racks int) bool {
+// holdPlain reports whether the replicas have slots and are on that many racks, and one of them leads.
+func (s *slots) holdPlain(leader BrokerID, replicas []BrokerID, racks int) bool {
 	var used uint64
-	for i, id := range replicas {
+	for _, id := range replicas {
 		slot := s.of(id)
-		if slot.id != id || slot.rack == 0 || isr[i] != id && !slices.Contains(isr, id) {
+		if slot.id != id || slot.rack == 0 {
 			return false
 		}
 		used |= slot.rack

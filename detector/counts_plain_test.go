@@ -70,7 +70,9 @@ func randomTopic(seed uint64) (*Topic, *counter) {
 			ids = append(ids, BrokerID(id)*step)
 		}
 		p := Partition{Index: int32(i), Leader: ids[r.IntN(size)], Replicas: ids[:size], ISR: slices.Clone(ids[:size])}
-		r.Shuffle(size, reflect.Swapper(p.ISR))
+		if rarely() {
+			r.Shuffle(size, reflect.Swapper(p.ISR))
+		}
 		switch r.IntN(16) {
 		case 0:
 			p.ISR = p.ISR[1:]

@@ -48,6 +48,7 @@ type Topic struct {
 	ID [16]byte
 
 	// Each partition is a header, then its replicas, ISR and offline replicas.
+	// An ISR that is the same list as the replicas, as nearly all are, is left out.
 	words      []BrokerID
 	partitions int
 	// assignment is a hash of the indexes and replicas.
@@ -70,6 +71,8 @@ const (
 
 	lengthBits  = 10
 	headerWords = 4 // index, leader, epoch, and the three lengths in one word
+	// wholeISR is set in that word where the ISR is left out.
+	wholeISR = 1 << (3 * lengthBits)
 )
 
 // NewTopic packs partitions as a TopicBuilder does.
@@ -90,13 +93,17 @@ func (b *TopicBuilder) Add(p *Partition) {
 		panic("detector: a replica list is longer than MaxReplicas")
 	}
 	t := &b.draft
-	t.words = append(t.words, BrokerID(p.Index), p.Leader, BrokerID(p.LeaderEpoch), packLengths(len(p.Replicas), len(p.ISR), len(p.Offline)))
+	isr, lengths := p.ISR, packLengths(len(p.Replicas), len(p.ISR), len(p.Offline))
+	if slices.Equal(p.ISR, p.Replicas) {
+		isr, lengths = nil, packLengths(len(p.Replicas), 0, len(p.Offline))|wholeISR
+	}
+	t.words = append(t.words, BrokerID(p.Index), p.Leader, BrokerID(p.LeaderEpoch), lengths)
 	// The lists are so short that copying them whole would take longer.
 	words, assignment := t.words, mix(t.assignment, ^BrokerID(p.Index))
 	for _, id := range p.Replicas {
 		words, assignment = append(words, id), mix(assignment, id)
 	}
-	for _, id := range p.ISR { //nolint:staticcheck // as above
+	for _, id := range isr { //nolint:staticcheck // as above
 		words = append(words, id)
 	}
 	words = append(words, p.Offline...)
@@ -164,7 +171,7 @@ func (r row) ends() (replicas, isr, offline int) {
 	lengths := int(r.lengths())
 	replicas = headerWords + lengths&MaxReplicas
 	isr = replicas + lengths>>lengthBits&MaxReplicas
-	return replicas, isr, isr + lengths>>(2*lengthBits)
+	return replicas, isr, isr + lengths>>(2*lengthBits)&MaxReplicas
 }
 
 func (r row) next() row {
@@ -174,10 +181,14 @@ func (r row) next() row {
 
 func (r row) partition() Partition {
 	replicas, isr, offline := r.ends()
-	return Partition{
+	p := Partition{
 		Index: r.index(), Leader: r.leader(), LeaderEpoch: int32(r[2]),
 		Replicas: r[headerWords:replicas:replicas], ISR: r[replicas:isr:isr], Offline: r[isr:offline:offline],
 	}
+	if r.lengths()&wholeISR != 0 {
+		p.ISR = p.Replicas
+	}
+	return p
 }
 
 // Equal reports whether two topics say the same, in the same order.

@@ -8,11 +8,16 @@ import (
 	"runtime/metrics"
 )
 
-// Between collections the heap may grow by the headroom, within these percentages of what is live.
-// With one percentage, a small heap is collected every few seconds or a large one doubles.
-const (
-	clusterHeadroom, fleetHeadroom = 10 << 20, 32 << 20
-	leastPercent, defaultPercent   = 40, 100
+const defaultPercent = 100
+
+// A pace lets the heap double between collections while it then stays within the budget, and grow by less
+// after that. With one percentage, a small heap is collected every few seconds or a large one doubles.
+type pace struct{ budget, leastPercent int }
+
+var (
+	// A large cluster's heap is mostly arrays without pointers, which cost nothing to mark.
+	clusterPace = pace{budget: 26 << 20, leastPercent: 20}
+	fleetPace   = pace{budget: 72 << 20, leastPercent: 40}
 )
 
 // Apply leaves alone whatever the environment sets. It holds until ctx ends.
@@ -21,11 +26,11 @@ const (
 // that it would share. A fleet keeps them all, so that a busy cluster delays no other.
 func Apply(ctx context.Context, environ map[string]string, fleet bool) {
 	if environ["GOGC"] == "" && environ["GOMEMLIMIT"] == "" {
-		headroom := uint64(clusterHeadroom)
+		p := clusterPace
 		if fleet {
-			headroom = fleetHeadroom
+			p = fleetPace
 		}
-		paceCollections(ctx, headroom)
+		p.keep(ctx)
 	}
 	if environ["GOMAXPROCS"] == "" && !fleet {
 		runtime.GOMAXPROCS(1)
@@ -33,15 +38,15 @@ func Apply(ctx context.Context, environ map[string]string, fleet bool) {
 	}
 }
 
-// paceCollections runs again after each collection.
-func paceCollections(ctx context.Context, headroom uint64) {
+// keep runs again after each collection.
+func (p pace) keep(ctx context.Context) {
 	if ctx.Err() != nil {
 		debug.SetGCPercent(defaultPercent)
 		return
 	}
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
-	percent := 100 * headroom / max(live[0].Value.Uint64(), 1)
-	debug.SetGCPercent(int(min(max(percent, leastPercent), defaultPercent)))
-	runtime.AddCleanup(new(*byte), func(headroom uint64) { paceCollections(ctx, headroom) }, headroom)
+	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(sample)
+	live := max(float64(sample[0].Value.Uint64()), 1)
+	debug.SetGCPercent(max(int(min(100*(float64(p.budget)/live-1), defaultPercent)), p.leastPercent))
+	runtime.AddCleanup(new(*byte), p.keep, ctx)
 }

@@ -34,8 +34,8 @@ func TestProcessors(t *testing.T) {
 
 func TestCollectionsFollowTheHeap(t *testing.T) {
 	Apply(t.Context(), nil, true)
-	large := make([]byte, 4*fleetHeadroom)
-	settlesAt(t, leastPercent)
+	large := make([]byte, fleetPace.budget)
+	settlesAt(t, 40)
 	runtime.KeepAlive(large)
 	settlesAt(t, defaultPercent)
 }

@@ -23,9 +23,18 @@ func (r *reader) partitions(n int) {
 	for i := 0; i < n && r.Err() == nil; i++ {
 		if i = r.usualPartitions(i, n); i < n {
 			p := r.partition()
+			orderISR(&p)
 			r.builder.Add(&p)
 			r.summary.add(i, &p)
 		}
+	}
+}
+
+// orderISR puts an ISR that has every replica in their order. Its own is only
+// that in which they last rejoined, and a Topic then holds one list for both.
+func orderISR(p *detector.Partition) {
+	if len(p.ISR) == len(p.Replicas) && !slices.ContainsFunc(p.ISR, func(id detector.BrokerID) bool { return !slices.Contains(p.Replicas, id) }) {
+		p.ISR = p.Replicas
 	}
 }
 
@@ -84,6 +93,7 @@ func (r *reader) usualPartitions(i, n int) int {
 			var inSync int
 			inSync, usual = usualList(rest[at:], &isr)
 			p.ISR = isr[:inSync]
+			orderISR(&p)
 		}
 		if at += 1 + 4*len(p.ISR); !usual || p.Index < 0 || p.Leader < 0 || binary.BigEndian.Uint16(rest[at:]) != noOfflineNoTags {
 			break

@@ -130,6 +130,9 @@ func describeByKmsg(t *testing.T, body []byte, version int16) (lines []string) {
 			if p.ErrorCode == wire.CodeListenerNotFound && p.Leader == -1 {
 				p.Leader = int32(detector.UnaddressedLeader)
 			}
+			if slices.Equal(slices.Sorted(slices.Values(p.ISR)), slices.Sorted(slices.Values(p.Replicas))) {
+				p.ISR = p.Replicas
+			}
 			lines = append(lines, fmt.Sprint(p.Partition, p.Leader, p.LeaderEpoch, p.Replicas, p.ISR, p.OfflineReplicas))
 			holders = append(holders, p.Replicas...)
 			behind = append(behind, slices.DeleteFunc(p.Replicas, func(id int32) bool {
