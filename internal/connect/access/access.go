@@ -60,6 +60,8 @@ func Open(brokers config.Brokers, settings security.Settings, cluster msk.Settin
 		if len(brokers) == 0 {
 			return a, a.discover(&discovery{arn: arn, api: a.API, settings: settings, choices: choices, options: options})
 		}
+	}
+	if arn != "" || msk.IsBroker(brokers[0]) {
 		settings = msk.ListenerAt(brokers[0]).Complete(settings, choices)
 	}
 	dialer, err := security.New(settings, options)
@@ -68,7 +70,7 @@ func Open(brokers config.Brokers, settings security.Settings, cluster msk.Settin
 }
 
 func (a *Access) discover(d *discovery) error {
-	a.Bootstrap, a.Dialer, a.entrance = []string{string(d.arn)}, d, d.entrance
+	a.Bootstrap, a.Dialer, a.entrance = []string{string(d.arn)}, d, d.provenEntrance
 	// Bad settings must stop start-up, and not wait for the API's answer.
 	_, err := d.dialer(msk.Suitable(d.choices)[0])
 	return err

@@ -75,8 +75,8 @@ func TestBadSettingsStopStartUp(t *testing.T) {
 	}
 }
 
-// The CA is given only because the test's is not Amazon's.
-func TestTheARNIsEnough(t *testing.T) {
+// serveIAM's settings name a CA only because the test's is not Amazon's.
+func serveIAM(t *testing.T) (*sim.Server, security.Settings) {
 	ca := certtest.NewCA(t, "CA")
 	secure := &tls.Config{Certificates: []tls.Certificate{ca.Broker(t).TLS()}}
 	kafka := serve(t, sim.Options{Wrap: func(_ int32, l net.Listener) net.Listener { return tls.NewListener(l, secure) }})
@@ -87,10 +87,15 @@ func TestTheARNIsEnough(t *testing.T) {
 		return nil
 	}}
 	kafka.Intercept(gate.Intercept)
+	return kafka, security.Settings{TLSCAFile: certtest.File(t, ca.CertPEM())}
+}
+
+func TestTheARNIsEnough(t *testing.T) {
+	kafka, settings := serveIAM(t)
 	beingPatched := testtool.Addr(t)
 	sasltest.AWS(t, mskmock.New(mskmock.Cluster{Bootstrap: map[string]string{"bootstrapBrokerStringSaslIam": beingPatched + "," + kafka.Addr(2)}}))
 
-	a, err := Open(nil, security.Settings{TLSCAFile: certtest.File(t, ca.CertPEM())}, onMSK, zerolog.Nop())
+	a, err := Open(nil, settings, onMSK, zerolog.Nop())
 	testtool.Must(t, err)
 	c := collector.New(collector.Config{Bootstrap: a.Bootstrap, Dialer: a.Dialer})
 	defer c.Close()

@@ -21,7 +21,8 @@ import (
 )
 
 const (
-	askTimeout = 15 * time.Second
+	askTimeout   = 15 * time.Second
+	proveTimeout = 5 * time.Second
 	// A blind collector dials every second, which the API must not feel.
 	askAgainAfterFailure = 5 * time.Second
 	askAgainAfterAnswer  = time.Minute
@@ -41,6 +42,10 @@ type discovery struct {
 	mu       sync.Mutex
 	listener msk.Listener
 	known    Entrance // outlasts any failure of the API
+	// routes has several lists until one is proven, by an answer. Brokers advertise
+	// other addresses on each, so rollcall then keeps to that one.
+	routes   []config.Brokers
+	proven   string
 	failure  error
 	askAfter time.Time
 }
@@ -55,8 +60,41 @@ func (d *discovery) Dial(ctx context.Context, address string) (net.Conn, time.Ti
 	if err != nil {
 		return nil, time.Time{}, &collector.DialError{Trouble: detector.Trouble{Cause: detector.CauseNoBrokers, Detail: err.Error()}, Err: err}
 	}
-	s, err := e.connectAny(ctx)
+	s, answered, err := e.connectAny(ctx)
+	if err == nil {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		d.proven = answered
+		d.known.Brokers = d.brokers()
+	}
 	return s.Conn, s.Expires, err
+}
+
+// brokers are those of the proven route, or of all. It is called with mu held.
+func (d *discovery) brokers() []string {
+	for _, route := range d.routes {
+		if slices.Contains(route, d.proven) {
+			return route
+		}
+	}
+	return slices.Concat(d.routes...)
+}
+
+// provenEntrance is for a caller that tries each address, and would report those of another VPC as broken.
+func (d *discovery) provenEntrance(ctx context.Context) (Entrance, error) {
+	e, err := d.entrance(ctx)
+	d.mu.Lock()
+	undecided := len(d.routes) > 1 && d.proven == ""
+	d.mu.Unlock()
+	if err == nil && undecided {
+		ctx, cancel := context.WithTimeout(ctx, proveTimeout)
+		defer cancel()
+		if conn, _, err := d.Dial(ctx, string(d.arn)); err == nil {
+			_ = conn.Close()
+			e, _, _ = d.state()
+		}
+	}
+	return e, err
 }
 
 func (d *discovery) state() (known Entrance, due bool, failure error) {
@@ -91,12 +129,12 @@ var errSlowAPI = errors.New("the MSK API has yet to name the brokers: check the 
 func (d *discovery) ask() {
 	ctx, cancel := context.WithTimeout(context.Background(), askTimeout)
 	defer cancel()
-	listener, list, err := d.api.Bootstrap(ctx, msk.Suitable(d.choices))
+	listener, lists, err := d.api.Bootstrap(ctx, msk.Suitable(d.choices))
 
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if err == nil {
-		err = d.adopt(listener, list)
+		err = d.adopt(listener, lists)
 	}
 	d.failure, d.askAfter = err, time.Now().Add(askAgainAfterAnswer)
 	if err != nil {
@@ -104,10 +142,12 @@ func (d *discovery) ask() {
 	}
 }
 
-func (d *discovery) adopt(listener msk.Listener, list string) error {
-	var brokers config.Brokers
-	if err := brokers.UnmarshalText([]byte(list)); err != nil || len(brokers) == 0 {
-		return fmt.Errorf("the MSK API names no usable brokers (%q): set ROLLCALL_BROKERS", security.OneLine(list))
+func (d *discovery) adopt(listener msk.Listener, lists msk.Routes) error {
+	routes := make([]config.Brokers, len(lists))
+	for i, list := range lists {
+		if err := routes[i].UnmarshalText([]byte(list)); err != nil || len(routes[i]) == 0 {
+			return fmt.Errorf("the MSK API names no usable brokers (%q): set ROLLCALL_BROKERS", security.OneLine(list))
+		}
 	}
 	if listener != d.listener {
 		dialer, err := d.dialer(listener)
@@ -115,9 +155,10 @@ func (d *discovery) adopt(listener msk.Listener, list string) error {
 			return err
 		}
 		d.listener, d.known.Dialer = listener, dialer
-		d.options.Logger.Info().Str("listener", string(listener)).Strs("brokers", brokers).Msg("MSK named the brokers")
+		d.options.Logger.Info().Str("listener", string(listener)).Strs("brokers", slices.Concat(routes...)).Msg("MSK named the brokers")
 	}
-	d.known.Brokers = brokers
+	d.routes = routes
+	d.known.Brokers = d.brokers()
 	return nil
 }
 
@@ -126,7 +167,7 @@ func (d *discovery) dialer(l msk.Listener) (*security.Dialer, error) {
 }
 
 // connectAny tries every address at once, since one may belong to the broker that is being patched.
-func (e Entrance) connectAny(ctx context.Context) (security.Session, error) {
+func (e Entrance) connectAny(ctx context.Context) (s security.Session, answered string, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	sessions, failures := make([]security.Session, len(e.Brokers)), make([]error, len(e.Brokers))
@@ -143,12 +184,12 @@ func (e Entrance) connectAny(ctx context.Context) (security.Session, error) {
 	dials.Wait()
 	winner := slices.Index(failures, nil)
 	if winner < 0 {
-		return security.Session{}, failures[max(0, slices.IndexFunc(failures, collector.IsRefusal))]
+		return security.Session{}, "", failures[max(0, slices.IndexFunc(failures, collector.IsRefusal))]
 	}
 	for _, spare := range sessions[winner+1:] {
 		if spare.Conn != nil {
 			_ = spare.Conn.Close()
 		}
 	}
-	return sessions[winner], nil
+	return sessions[winner], e.Brokers[winner], nil
 }

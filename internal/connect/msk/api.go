@@ -20,9 +20,9 @@ import (
 )
 
 const (
-	operationsPerPage = 100
-	// maxOperationPages is decades of any real cluster's history.
-	maxOperationPages = 100
+	perPage = 100
+	// maxPages is decades of any real cluster's history, and more clusters than any account has.
+	maxPages = 100
 )
 
 // An API makes the three calls that rollcall needs, about one cluster. It holds
@@ -39,15 +39,19 @@ type call[In, Out any] func(context.Context, *In, ...func(*kafka.Options)) (*Out
 
 // NewAPI calls nobody.
 func NewAPI(arn ARN, cfg aws.Config) *API {
-	cfg.Region = arn.Region()
-	if cfg.Credentials != nil {
-		cfg.Credentials = markedCredentials{cfg.Credentials}
-	}
-	client := kafka.NewFromConfig(cfg)
+	client := newClient(arn.Region(), cfg)
 	return &API{
 		arn:      aws.String(string(arn)),
 		describe: client.DescribeClusterV2, operations: client.ListClusterOperationsV2, bootstrap: client.GetBootstrapBrokers,
 	}
+}
+
+func newClient(region string, cfg aws.Config) *kafka.Client {
+	cfg.Region = region
+	if cfg.Credentials != nil {
+		cfg.Credentials = markedCredentials{cfg.Credentials}
+	}
+	return kafka.NewFromConfig(cfg)
 }
 
 // Describe gives all but the operation.
@@ -72,8 +76,8 @@ func (a *API) Describe(ctx context.Context) (detector.MSK, error) {
 // several, it prefers one that restarts brokers, and then the newest.
 func (a *API) OpenOperation(ctx context.Context) (Operation, error) {
 	var open []types.ClusterOperationV2Summary
-	in := &kafka.ListClusterOperationsV2Input{ClusterArn: a.arn, MaxResults: aws.Int32(operationsPerPage)}
-	for range maxOperationPages {
+	in := &kafka.ListClusterOperationsV2Input{ClusterArn: a.arn, MaxResults: aws.Int32(perPage)}
+	for range maxPages {
 		page, err := a.operations(ctx, in)
 		if err != nil {
 			return "", explain("ListClusterOperationsV2", err)
@@ -83,7 +87,7 @@ func (a *API) OpenOperation(ctx context.Context) (Operation, error) {
 			return foremost(open), nil
 		}
 	}
-	return "", explain("ListClusterOperationsV2", fmt.Errorf("its list has more than %d pages", maxOperationPages))
+	return "", explain("ListClusterOperationsV2", fmt.Errorf("its list has more than %d pages", maxPages))
 }
 
 // explain words a failure the same way each time: the SDK's words hold a request id.
@@ -98,6 +102,8 @@ func explain(action string, err error) error {
 	switch {
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
 		return fmt.Errorf("the MSK API refused %s (%s): check the AWS credentials, and allow them kafka:%[1]s", action, errorCode(err))
+	case status >= http.StatusBadRequest && action == listClusters: // which has no ARN, and no interval to raise
+		return fmt.Errorf("the MSK API answered %s with status %d (%s)", action, status, errorCode(err))
 	case status == http.StatusNotFound:
 		return fmt.Errorf("the MSK API knows no such cluster (%s): check ROLLCALL_MSK_CLUSTER_ARN, and the account of the credentials", action)
 	case status == http.StatusTooManyRequests:

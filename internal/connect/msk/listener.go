@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -43,8 +44,20 @@ func Suitable(c security.Choices) []Listener {
 	}
 }
 
+var (
+	// With multi-VPC connectivity, each broker has a port of its own from 14001 on, and the host names the listener.
+	multiVPC   = regexp.MustCompile(`(?i)^(?:b-\d+\.(iam|scram)\.)?.*:14\d{3}$`)
+	amazonHost = regexp.MustCompile(`(?i)\.kafka(-serverless)?\.[a-z0-9-]+\.amazonaws\.com(\.cn)?\.?:\d+$`)
+)
+
+// IsBroker reports an address that is MSK's by its host name alone.
+func IsBroker(address string) bool { return amazonHost.MatchString(address) }
+
 // ListenerAt knows MSK's fixed ports, so that given brokers can be reached while the API is down.
 func ListenerAt(address string) Listener {
+	if match := multiVPC.FindStringSubmatch(address); match != nil {
+		return cmp.Or(map[string]Listener{"iam": IAM, "scram": SCRAM}[strings.ToLower(match[1])], TLS)
+	}
 	switch _, port, _ := net.SplitHostPort(address); port {
 	case "9098", "9198", "20098":
 		return IAM
@@ -71,28 +84,40 @@ func (l Listener) Complete(s security.Settings, c security.Choices) security.Set
 	return s
 }
 
-// Bootstrap gives the first of the wanted listeners that the cluster has, and
-// its addresses: private ones where there are any.
-func (a *API) Bootstrap(ctx context.Context, wanted []Listener) (Listener, string, error) {
+// Routes are the lists of a listener's addresses: private ones where there are any. A cluster with
+// multi-VPC connectivity has two, and the API does not say which of them this VPC reaches.
+type Routes []string
+
+func routes(private, otherVPC, public, ipv6 *string) Routes {
+	lists := aws.ToStringSlice([]*string{private, otherVPC})
+	if cmp.Or(lists...) == "" {
+		lists = []string{cmp.Or(aws.ToString(public), aws.ToString(ipv6))}
+	}
+	return slices.DeleteFunc(lists, func(list string) bool { return list == "" })
+}
+
+// Bootstrap gives the first of the wanted listeners that the cluster has, and its addresses.
+func (a *API) Bootstrap(ctx context.Context, wanted []Listener) (Listener, Routes, error) {
 	out, err := a.bootstrap(ctx, &kafka.GetBootstrapBrokersInput{ClusterArn: a.arn})
 	if err != nil {
-		return "", "", explain("GetBootstrapBrokers", err)
+		return "", nil, explain("GetBootstrapBrokers", err)
 	}
-	offered := map[Listener]string{
-		IAM: first(out.BootstrapBrokerStringSaslIam, out.BootstrapBrokerStringVpcConnectivitySaslIam,
+	offered := map[Listener]Routes{
+		IAM: routes(out.BootstrapBrokerStringSaslIam, out.BootstrapBrokerStringVpcConnectivitySaslIam,
 			out.BootstrapBrokerStringPublicSaslIam, out.BootstrapBrokerStringSaslIamIpv6),
-		SCRAM: first(out.BootstrapBrokerStringSaslScram, out.BootstrapBrokerStringVpcConnectivitySaslScram,
+		SCRAM: routes(out.BootstrapBrokerStringSaslScram, out.BootstrapBrokerStringVpcConnectivitySaslScram,
 			out.BootstrapBrokerStringPublicSaslScram, out.BootstrapBrokerStringSaslScramIpv6),
-		TLS: first(out.BootstrapBrokerStringTls, out.BootstrapBrokerStringVpcConnectivityTls,
+		TLS: routes(out.BootstrapBrokerStringTls, out.BootstrapBrokerStringVpcConnectivityTls,
 			out.BootstrapBrokerStringPublicTls, out.BootstrapBrokerStringTlsIpv6),
-		Plaintext: first(out.BootstrapBrokerString, out.BootstrapBrokerStringIpv6),
+		Plaintext: routes(out.BootstrapBrokerString, nil, nil, out.BootstrapBrokerStringIpv6),
 	}
-	if i := slices.IndexFunc(wanted, func(l Listener) bool { return offered[l] != "" }); i >= 0 {
+	has := func(l Listener) bool { return len(offered[l]) > 0 }
+	if i := slices.IndexFunc(wanted, has); i >= 0 {
 		return wanted[i], offered[wanted[i]], nil
 	}
 	var others []string
 	for _, l := range []Listener{IAM, SCRAM, TLS, Plaintext} {
-		if offered[l] != "" {
+		if has(l) {
 			others = append(others, string(l))
 		}
 	}
@@ -100,10 +125,8 @@ func (a *API) Bootstrap(ctx context.Context, wanted []Listener) (Listener, strin
 	switch {
 	case len(others) == 0:
 		fix = "wait until it has been created"
-	case offered[SCRAM] != "":
+	case has(SCRAM):
 		fix = "for SCRAM, set ROLLCALL_SASL_USERNAME and ROLLCALL_SASL_PASSWORD"
 	}
-	return "", "", fmt.Errorf("the MSK cluster has no %s listener (it has: %s): %s", wanted[0], cmp.Or(strings.Join(others, ", "), "none"), fix)
+	return "", nil, fmt.Errorf("the MSK cluster has no %s listener (it has: %s): %s", wanted[0], cmp.Or(strings.Join(others, ", "), "none"), fix)
 }
-
-func first(lists ...*string) string { return cmp.Or(aws.ToStringSlice(lists)...) }

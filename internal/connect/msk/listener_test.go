@@ -1,6 +1,7 @@
 package msk
 
 import (
+	"strings"
 	"testing"
 
 	"rollcall/internal/connect/security"
@@ -27,6 +28,10 @@ func TestTheListenerSuitsTheSettings(t *testing.T) {
 	}{
 		{every, security.Choices{}, "atSaslIam", iam},
 		{offering("PublicSaslIam"), security.Choices{}, "atPublicSaslIam", iam},
+		{offering("VpcConnectivitySaslIam", "PublicSaslIam"), security.Choices{}, "atVpcConnectivitySaslIam", iam},
+		{offering("SaslIam", "VpcConnectivitySaslIam"), security.Choices{}, "atSaslIam atVpcConnectivitySaslIam", iam},
+		{offering("VpcConnectivityTls"), security.Choices{}, "atVpcConnectivityTls", security.Settings{TLS: security.On}},
+		{offering("VpcConnectivitySaslScram"), security.Choices{User: true}, "atVpcConnectivitySaslScram", security.Settings{TLS: security.On, Mechanism: security.ScramSHA512}},
 		{offering("", "Tls"), security.Choices{}, "atTls", security.Settings{TLS: security.On}},
 		{offering(""), security.Choices{}, "at", security.Settings{}},
 		{every, security.Choices{User: true}, "atSaslScram", security.Settings{TLS: security.On, Mechanism: security.ScramSHA512}},
@@ -34,8 +39,9 @@ func TestTheListenerSuitsTheSettings(t *testing.T) {
 		{every, security.Choices{TLS: security.On, SASL: security.Off}, "atTls", security.Settings{}},
 		{every, security.Choices{TLS: security.Off}, "at", security.Settings{}},
 	} {
-		listener, address, err := test.api.Bootstrap(t.Context(), Suitable(test.choices))
+		listener, routes, err := test.api.Bootstrap(t.Context(), Suitable(test.choices))
 		testtool.Must(t, err)
+		address := strings.Join(routes, " ")
 		if added := listener.Complete(security.Settings{}, test.choices); address != test.address || added != test.added {
 			t.Errorf("%+v: %s with %+v", test.choices, address, added)
 		}
@@ -52,7 +58,11 @@ func TestAnUnsuitableListenerIsNotTried(t *testing.T) {
 }
 
 func TestGivenBrokersAreKnownByTheirPort(t *testing.T) {
-	for address, want := range map[string]Listener{"b:9098": IAM, "b:9198": IAM, "b:9096": SCRAM, "[::1]:20094": TLS, "b:9092": Plaintext, "b:443": Plaintext} {
+	for address, want := range map[string]Listener{
+		"b:9098": IAM, "b:9198": IAM, "b:9096": SCRAM, "[::1]:20094": TLS, "b:9092": Plaintext, "b:443": Plaintext,
+		"b-1.iam.orders.test:14001": IAM, "B-12.IAM.orders.test:14100": IAM, "b-2.scram.orders.test:14002": SCRAM, "b-3.tls.iam.test:14003": TLS,
+		"kafka.test:14001": TLS, "b-1.iam.named-so.test:9092": Plaintext, "b-1.iam.named-so.test:9096": SCRAM, "b:1400": Plaintext,
+	} {
 		if got := ListenerAt(address); got != want {
 			t.Errorf("%s: %s", address, got)
 		}

@@ -23,7 +23,7 @@ func (s Settings) ClusterName() string { return s.ClusterARN.part("name") }
 // An ARN names an MSK cluster.
 type ARN string
 
-var clusterARN = regexp.MustCompile(`^arn:aws[a-z-]*:kafka:(?P<region>[a-z0-9-]+):\d+:cluster/(?P<name>[\w.-]+)/[\w-]+$`)
+var clusterARN = regexp.MustCompile(`^arn:aws[a-z-]*:kafka:(?P<region>[a-z0-9-]+):(?P<account>\d+):cluster/(?P<name>[\w.-]+)/[\w-]+$`)
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (a *ARN) UnmarshalText(text []byte) error {
@@ -36,6 +36,9 @@ func (a *ARN) UnmarshalText(text []byte) error {
 
 // Region is where the cluster is, whatever region rollcall runs in.
 func (a ARN) Region() string { return a.part("region") }
+
+// Account is the id of the one that owns the cluster.
+func (a ARN) Account() string { return a.part("account") }
 
 func (a ARN) part(name string) string {
 	if match := clusterARN.FindStringSubmatch(string(a)); match != nil {

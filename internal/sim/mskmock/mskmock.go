@@ -20,7 +20,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials"
 )
 
-// ARN names the one cluster that a mock knows.
+// ARN names the cluster that a mock knows from the start.
 const ARN = "arn:aws:kafka:eu-west-1:123456789012:cluster/orders/0b1e6c52-7d3a-4f08-9c41-5a2e8d7f6b90-3"
 
 // An Action is a call, as IAM names it.
@@ -31,6 +31,7 @@ const (
 	DescribeCluster Action = "DescribeClusterV2"
 	ListOperations  Action = "ListClusterOperationsV2"
 	GetBootstrap    Action = "GetBootstrapBrokers"
+	ListClusters    Action = "ListClustersV2"
 )
 
 const (
@@ -54,6 +55,7 @@ type API struct {
 	mu         sync.Mutex
 	state      string
 	operations []operation
+	listed     []Listed
 	failures   map[Action]int
 	calls      map[Action]int
 }
@@ -73,7 +75,8 @@ func New(cluster Cluster) *API {
 	a := &API{cluster: cluster, routes: http.NewServeMux(), state: "ACTIVE", failures: map[Action]int{}, calls: map[Action]int{}}
 	a.route("GET /api/v2/clusters/{arn}", DescribeCluster, a.describe)
 	a.route("GET /api/v2/clusters/{arn}/operations", ListOperations, a.list)
-	a.route("GET /v1/clusters/{arn}/bootstrap-brokers", GetBootstrap, func(*http.Request) any { return cluster.Bootstrap })
+	a.route("GET /v1/clusters/{arn}/bootstrap-brokers", GetBootstrap, a.bootstrap)
+	a.route("GET /api/v2/clusters", ListClusters, a.listClusters)
 	for weeks := range pastOperations {
 		start := time.Now().AddDate(0, 0, -7*(weeks+1))
 		a.add(operation{Type: "UPDATE_CLUSTER_CONFIGURATION", State: "UPDATE_COMPLETE", Start: start, End: start.Add(30 * time.Minute)})
@@ -130,7 +133,7 @@ func (a *API) Fail(status int, actions ...Action) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if len(actions) == 0 {
-		actions = []Action{DescribeCluster, ListOperations, GetBootstrap}
+		actions = []Action{DescribeCluster, ListOperations, GetBootstrap, ListClusters}
 	}
 	for _, action := range actions {
 		a.failures[action] = status
@@ -158,11 +161,12 @@ func (a *API) route(pattern string, action Action, answer func(*http.Request) an
 		a.calls[action]++
 		w.Header().Set("Content-Type", "application/json")
 		status := a.failures[action]
-		switch {
-		case !strings.Contains(r.Header.Get("Authorization"), "/eu-west-1/kafka/aws4_request"):
-			status = http.StatusForbidden
-		case r.PathValue("arn") != ARN:
+		switch arn := r.PathValue("arn"); {
+		case action == ListClusters:
+		case arn != ARN && a.find(arn) == nil:
 			status = http.StatusNotFound
+		case !signedFor(r, arn):
+			status = http.StatusForbidden
 		}
 		if status == 0 {
 			_ = json.NewEncoder(w).Encode(answer(r))
@@ -186,12 +190,21 @@ func (a *API) describe(*http.Request) any {
 	return object{"clusterInfo": object{"clusterArn": ARN, "clusterType": "PROVISIONED", "state": a.state, "provisioned": provisioned}}
 }
 
-func (a *API) list(r *http.Request) any {
+func (a *API) bootstrap(r *http.Request) any {
+	if c := a.find(r.PathValue("arn")); c != nil {
+		return c.Bootstrap
+	}
+	return a.cluster.Bootstrap
+}
+
+func (a *API) list(r *http.Request) any { return paged(r, "clusterOperationInfoList", a.operations) }
+
+func paged[Item any](r *http.Request, key string, items []Item) object {
 	from, _ := strconv.Atoi(r.URL.Query().Get("nextToken"))
-	from = min(max(from, 0), len(a.operations))
-	to := min(from+pageSize, len(a.operations))
-	page := object{"clusterOperationInfoList": a.operations[from:to]}
-	if to < len(a.operations) {
+	from = min(max(from, 0), len(items))
+	to := min(from+pageSize, len(items))
+	page := object{key: items[from:to]}
+	if to < len(items) {
 		page["nextToken"] = strconv.Itoa(to)
 	}
 	return page
