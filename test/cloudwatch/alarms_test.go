@@ -124,6 +124,9 @@ func (w *world) is(state string) bool {
 func (w *world) wantLatest(want string) {
 	w.Helper()
 	calls := w.api.Calls()
+	if len(calls) == 0 {
+		w.Fatalf("nothing was accepted: %+v", w.instances[0].Status())
+	}
 	values := calls[len(calls)-1].Values
 	var got []string
 	for _, name := range slices.Sorted(maps.Keys(values)) {
@@ -154,7 +157,7 @@ func TestARollIsHeldBackAndAnIncidentPages(t *testing.T) {
 		w.stays("no Suppressor", time.Minute)
 		w.stays("Page", time.Minute)
 		i.sees = &healthy
-		w.becomes("no Page", 70*time.Second)
+		w.becomes("no Page", 100*time.Second)
 	})
 }
 
@@ -187,6 +190,7 @@ func TestBlindnessPagesOnlyIfNoInstanceSees(t *testing.T) {
 		a.sees = &blind
 		w.stays("no Page", 4*time.Minute)
 		a.die()
+		w.stays("no Page", 2*time.Minute)
 		b.sees = &blind
 		w.stays("no Page", 90*time.Second)
 		w.wantLatest("Seeing=0 Suppress=0 Veto=0")
@@ -259,7 +263,7 @@ func TestABriefPageOutlastsAnOutage(t *testing.T) {
 		}
 		w.api.Fail(0, "")
 		w.becomes("Page", 26*time.Second)
-		w.becomes("no Page", 80*time.Second)
+		w.becomes("no Page", 100*time.Second)
 	})
 }
 

@@ -43,6 +43,7 @@ func (a *API) Config() aws.Config {
 	return aws.Config{
 		Region: "eu-west-1", Credentials: credentials.NewStaticCredentialsProvider("AKIDMOCK", "mock", ""),
 		BaseEndpoint: aws.String("http://127.0.0.1"), HTTPClient: a,
+		RequestMinCompressSizeBytes: 10240, // the SDK's default, which no call of rollcall's reaches
 	}
 }
 
