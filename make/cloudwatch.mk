@@ -1,7 +1,7 @@
 .PHONY: tools-cfn-lint lint-cloudformation test-cloudwatch
 
 tools-cfn-lint:
-	@$(GET_TOOL) conda cfn-lint=1.47.1 cfn-lint
+	@$(GET_TOOL) pip cfn-lint==1.58.0 cfn-lint
 
 lint-cloudformation: tools-cfn-lint
 	PATH="$$($(GET_TOOL) bin):$$PATH" cfn-lint --include-checks I -- deploy/cloudformation/*.yaml

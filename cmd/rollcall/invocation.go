@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,6 +31,9 @@ type invocation struct {
 	cluster string
 	// file is ROLLCALL_CLUSTERS_FILE, once it has been read.
 	file *config.File
+	// discover runs its searches. undiscovered says why clusters may be missing from it since.
+	discover     func(*config.File) ([]config.Cluster, error)
+	undiscovered error
 
 	// takesAll is set for a command that has --all.
 	takesAll bool
@@ -116,20 +120,47 @@ func (in *invocation) chosenCluster() (config.Cluster, error) {
 		}
 		return config.Cluster{Config: cfg, Environ: in.environ}, nil
 	}
-	if in.file == nil {
-		if in.file, err = config.ReadFile(cfg.ClustersFile, in.environ); err != nil {
-			return config.Cluster{}, err
-		}
+	if err := in.readFile(cfg.ClustersFile); err != nil {
+		return config.Cluster{}, err
 	}
-	return in.file.Find(in.cluster)
+	if c, err := in.file.Find(in.cluster); err == nil && in.cluster != "" {
+		return c, nil // a listed cluster does not depend on MSK's API
+	}
+	in.addDiscovered()
+	c, err := in.file.Find(in.cluster)
+	if in.undiscovered != nil && (err != nil || in.cluster == "") {
+		return config.Cluster{}, in.undiscovered
+	}
+	return c, err
+}
+
+func (in *invocation) readFile(path string) (err error) {
+	if in.file == nil {
+		in.file, err = config.ReadFile(path, in.environ)
+	}
+	return err
+}
+
+// addDiscovered runs the file's searches, once.
+func (in *invocation) addDiscovered() {
+	if len(in.file.Searches) > 0 {
+		found, failure := in.discover(in.file)
+		whole, leftOut := in.file.With(found)
+		in.file, in.undiscovered = whole, cmp.Or(failure, leftOut)
+	}
 }
 
 // budgetsEnviron is for a command that needs no cluster, and takes the budgets of the one that is named.
 func (in *invocation) budgetsEnviron() (map[string]string, error) {
-	c, err := in.chosenCluster()
-	if in.cluster == "" && in.file != nil && len(in.file.Clusters) > 1 {
-		return in.file.Defaults(), nil
+	if cfg, err := in.processSettings(); err == nil && in.cluster == "" && cfg.ClustersFile != "" {
+		if err := in.readFile(cfg.ClustersFile); err != nil {
+			return nil, err
+		}
+		if len(in.file.Clusters) > 1 || len(in.file.Searches) > 0 {
+			return in.file.Defaults(), nil
+		}
 	}
+	c, err := in.chosenCluster()
 	return c.Environ, err
 }
 

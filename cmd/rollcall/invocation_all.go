@@ -13,7 +13,6 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/sync/errgroup"
 
-	"rollcall/internal/config"
 	"rollcall/internal/report"
 )
 
@@ -43,7 +42,9 @@ func withAll(run runFunc) runFunc {
 		if err != nil {
 			return err
 		}
-		return in.runEach(ctx, names, run)
+		// Clusters that may be missing must not pass for sound ones.
+		err = in.runEach(ctx, names, run)
+		return cmp.Or(in.undiscovered, err)
 	}
 }
 
@@ -57,8 +58,12 @@ func (in *invocation) clusterNames(ctx context.Context) (names []string, err err
 	if err != nil || cfg.ClustersFile == "" {
 		return []string{string(cfg.ClusterName)}, err
 	}
-	if in.file, err = config.ReadFile(cfg.ClustersFile, in.environ); err != nil {
+	if err := in.readFile(cfg.ClustersFile); err != nil {
 		return nil, err
+	}
+	if in.addDiscovered(); len(in.file.Clusters) == 0 {
+		_, err := in.file.Find("")
+		return nil, cmp.Or(in.undiscovered, err)
 	}
 	for _, c := range in.file.Clusters {
 		names = append(names, c.Name())

@@ -14,6 +14,8 @@ import (
 	"github.com/caarlos0/env/v11"
 	"github.com/rs/zerolog"
 
+	"rollcall/internal/config"
+	"rollcall/internal/connect/access"
 	"rollcall/internal/report"
 )
 
@@ -39,6 +41,7 @@ func (s exitStatus) Error() string { return "exit status " + strconv.Itoa(int(s)
 
 func run(ctx context.Context, args []string, environ map[string]string, stdout, stderr io.Writer) int {
 	in := &invocation{args: args, environ: environ, stdout: stdout, stderr: stderr}
+	in.discover = func(file *config.File) ([]config.Cluster, error) { return new(access.Finder).Find(ctx, file) }
 	err := dispatch(ctx, in)
 	if err == nil {
 		return int(exitOK)

@@ -28,7 +28,7 @@ func testReceivers(ctx context.Context, in *invocation) error {
 		return err
 	}
 	if notifier == nil {
-		return errors.New("there is no receiver to test: set ROLLCALL_PAGERDUTY_KEY, ROLLCALL_SLACK_URL, ROLLCALL_WEBHOOK_URL or ROLLCALL_HEARTBEAT_URL")
+		return errors.New("there is no receiver to test: set ROLLCALL_PAGERDUTY_KEY, ROLLCALL_SLACK_URL, ROLLCALL_WEBHOOK_URL, ROLLCALL_HEARTBEAT_URL or ROLLCALL_CLOUDWATCH_NAMESPACE")
 	}
 	results := notifier.Test(ctx)
 	if err := ctx.Err(); err != nil {

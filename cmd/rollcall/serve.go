@@ -85,10 +85,10 @@ func (in *invocation) daemonOptions() (o daemon.Options, err error) {
 	}
 	o.Version, o.Logger = buildVersion(), in.logger(o.Config)
 	if path := o.Config.ClustersFile; path != "" {
-		if o.File, err = daemon.OpenClustersFile(path, in.environ); err == nil && in.cluster != "" {
-			o.Only = in.cluster
-			_, err = o.File.Find(o.Only)
+		if o.File, err = daemon.OpenClustersFile(path, in.environ); err == nil && in.cluster != "" && len(o.File.Searches) == 0 {
+			_, err = o.File.Find(in.cluster)
 		}
+		o.Only = in.cluster
 		return o, err
 	}
 	if _, err := in.settings(); err != nil {

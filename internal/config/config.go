@@ -16,6 +16,7 @@ import (
 	"rollcall/internal/connect/security"
 	"rollcall/internal/control"
 	"rollcall/internal/notify"
+	"rollcall/internal/notify/cloudwatch"
 )
 
 // Config is every setting. Its tags are the one source of the names, the
@@ -54,10 +55,11 @@ type Config struct {
 	Daemons               string `env:"ROLLCALL_DAEMONS" scope:"process" help:"The URLs that maintenance, suppress and status call, separated by commas or spaces."`
 	DaemonsHTTPConfigFile string `env:"ROLLCALL_DAEMONS_HTTP_CONFIG_FILE" scope:"process" help:"Prometheus's HTTP client file, for daemons behind TLS or a password."`
 
-	Control  control.Settings
-	Security security.Settings
-	MSK      msk.Settings
-	Notify   notify.Settings
+	Control    control.Settings
+	Security   security.Settings
+	MSK        msk.Settings
+	Notify     notify.Settings
+	CloudWatch cloudwatch.Settings
 
 	// Unknown holds the ROLLCALL_ variables that are no setting and resemble none.
 	Unknown []string

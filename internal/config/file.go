@@ -39,15 +39,12 @@ type Cluster struct {
 // Name is the cluster's kafka_cluster label.
 func (c Cluster) Name() string { return string(c.ClusterName) }
 
-// Duplicates reports whether two clusters have one name, or are one cluster of MSK.
-func (c Cluster) Duplicates(other Cluster) bool {
-	return strings.EqualFold(c.Name(), other.Name()) || c.MSK.ClusterARN != "" && c.MSK.ClusterARN == other.MSK.ClusterARN
-}
-
 // A File is the content of ROLLCALL_CLUSTERS_FILE.
 type File struct {
-	// Clusters are in the file's order. There is at least one.
+	// Clusters are in the file's order. There is at least one, unless there are Searches.
 	Clusters []Cluster
+	// Searches have yet to be run: With adds what they find.
+	Searches []Search
 	// Warnings name what is accepted, and may not do what was meant.
 	Warnings []string
 
@@ -105,12 +102,6 @@ func ParseFile(path string, content []byte, environ map[string]string) (*File, e
 // Defaults are the variables that a cluster starts from. They hold secrets.
 func (f *File) Defaults() map[string]string { return f.defaults.values }
 
-// Discovered returns a cluster that was found elsewhere, under the file's defaults.
-// own is what it would have in the file, by variable: ROLLCALL_MSK_CLUSTER_ARN, say.
-func (f *File) Discovered(own map[string]string) (Cluster, error) {
-	return f.defaults.under(layer{values: own}).cluster()
-}
-
 // Find returns the cluster of a name. A file of one cluster needs none.
 func (f *File) Find(name string) (Cluster, error) {
 	var names []string
@@ -119,6 +110,9 @@ func (f *File) Find(name string) (Cluster, error) {
 			return c, nil
 		}
 		names = append(names, c.Name())
+	}
+	if names == nil {
+		return Cluster{}, errors.New("ROLLCALL_CLUSTERS_FILE lists no cluster, and discover has found none")
 	}
 	if name == "" {
 		return Cluster{}, fmt.Errorf("ROLLCALL_CLUSTERS_FILE has %d clusters (%s): choose one with --cluster NAME", len(names), some(names))
@@ -152,6 +146,7 @@ func (p *parser) file(content []byte, environ map[string]string) (*File, error) 
 	f := &File{}
 	f.defaults, f.Warnings = inherited(environ)
 	var entries []pair
+	var discover pair
 	for _, s := range sections {
 		switch key := s.key.Value; {
 		case key == "defaults":
@@ -161,6 +156,8 @@ func (p *parser) file(content []byte, environ map[string]string) (*File, error) 
 			f.defaults = f.defaults.under(own)
 		case key == "clusters":
 			entries, err = p.entries(s)
+		case key == "discover":
+			discover = s
 		case strings.HasPrefix(key, "x-"): // a place for anchors, as in a Compose file
 		default:
 			err = p.unknownSection(s)
@@ -169,7 +166,10 @@ func (p *parser) file(content []byte, environ map[string]string) (*File, error) 
 			return nil, err
 		}
 	}
-	if len(entries) == 0 {
+	if f.Searches, err = p.searches(discover, f.defaults); err != nil {
+		return nil, err
+	}
+	if len(entries) == 0 && len(f.Searches) == 0 {
 		return nil, errNoClusters
 	}
 	f.Clusters, err = p.clusters(entries, f)
@@ -284,7 +284,7 @@ func (p *parser) unknownSection(s pair) error {
 	} else if ok {
 		return s.fault("belongs under defaults, or in a cluster")
 	}
-	return s.unknown([]string{"defaults", "clusters"}, "there are defaults and clusters")
+	return s.unknown([]string{"defaults", "clusters", "discover"}, "there are defaults, clusters and discover")
 }
 
 // A pair is a key with its value, in which any alias is resolved.

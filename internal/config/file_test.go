@@ -2,12 +2,10 @@ package config
 
 import (
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 	"unicode/utf16"
 
 	"github.com/google/go-cmp/cmp"
@@ -208,14 +206,6 @@ func TestTheLimitsOfAFile(t *testing.T) {
 	}
 	if _, err := ReadFile(filepath.Dir(path), nil); err == nil || !strings.Contains(err.Error(), "not a regular file") {
 		t.Errorf("a directory: %v", err)
-	}
-}
-
-func TestADiscoveredClusterTakesTheDefaults(t *testing.T) {
-	f := parse(t, "defaults: {linger: 2m, labels: {env: prod}}\nclusters: [{name: a, brokers: b}]", nil)
-	c, err := f.Discovered(map[string]string{"ROLLCALL_MSK_CLUSTER_ARN": "arn:aws:kafka:eu-west-1:1:cluster/found/1", "ROLLCALL_LABELS": "team=x"})
-	if err != nil || c.Name() != "found" || c.Linger != 2*time.Minute || !maps.Equal(c.Labels, Labels{"env": "prod", "team": "x"}) {
-		t.Errorf("%s, %v, %v: %v", c.Name(), c.Linger, c.Labels, err)
 	}
 }
 

@@ -44,6 +44,8 @@ type parser struct {
 	nodes     int
 }
 
+func (p *parser) keys() []string { return slices.Sorted(maps.Keys(p.settings)) }
+
 // pairs lists a map's own keys, and then those that it merges with <<.
 func (p *parser) pairs(mapping *yaml.Node, depth int) ([]pair, error) {
 	const deepest = 20
@@ -109,7 +111,7 @@ func (p *parser) layer(section pair, shared bool) (layer, error) {
 		s, known := p.settings[next.key.Value]
 		switch {
 		case !known:
-			return l, next.unknown(slices.Sorted(maps.Keys(p.settings)), "the keys are the settings of rollcall --help, in lower case and without ROLLCALL_")
+			return l, next.unknown(p.keys(), "the keys are the settings of rollcall --help, in lower case and without ROLLCALL_")
 		case s.Process:
 			return l, next.fault(wholeProcess, s.Name)
 		case shared && slices.Contains(identity, s.Name):

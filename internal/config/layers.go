@@ -27,7 +27,7 @@ type layer struct {
 }
 
 // identity is never inherited: a cluster that forgot its brokers would report on another's health.
-var identity = []string{nameVariable, "ROLLCALL_BROKERS", "ROLLCALL_MSK_CLUSTER_ARN"}
+var identity = []string{nameVariable, "ROLLCALL_BROKERS", arnVariable}
 
 // inherited returns what the environment gives to every cluster.
 func inherited(environ map[string]string) (l layer, warnings []string) {

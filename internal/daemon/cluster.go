@@ -20,6 +20,7 @@ import (
 	"rollcall/internal/monitor/gate"
 	"rollcall/internal/monitor/transition"
 	"rollcall/internal/notify"
+	"rollcall/internal/notify/cloudwatch"
 	"rollcall/internal/report"
 	"rollcall/internal/state/store"
 	"rollcall/internal/web"
@@ -70,8 +71,17 @@ func NewCluster(o monitor.Options) (*Cluster, error) {
 
 // NewNotifier returns nil if no receiver is set.
 func NewNotifier(cfg config.Config, version string, log zerolog.Logger) (*notify.Notifier, error) {
+	var publishers []notify.Publisher
+	if namespace := cfg.CloudWatch.Namespace; namespace != "" {
+		p, err := cloudwatch.Open(namespace, string(cfg.ClusterName), cfg.MSK.ClusterARN.Region(), cfg.Security)
+		if err != nil {
+			return nil, err
+		}
+		publishers = append(publishers, p)
+	}
 	return notify.New(notify.Options{
-		Settings: cfg.Notify, Cluster: string(cfg.ClusterName), Labels: cfg.Labels, StateDir: cfg.StateDir, Version: version, Logger: log,
+		Publishers: publishers,
+		Settings:   cfg.Notify, Cluster: string(cfg.ClusterName), Labels: cfg.Labels, StateDir: cfg.StateDir, Version: version, Logger: log,
 	})
 }
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"net"
 	"os"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"rollcall/internal/config"
+	"rollcall/internal/connect/access"
 	"rollcall/internal/monitor"
 	"rollcall/internal/web"
 )
@@ -31,9 +31,8 @@ type Options struct {
 	Only string
 	// Clusters are a fleet that never changes.
 	Clusters []config.Cluster
-	// Discover, if set, runs beside File until ctx ends. It calls found with all the clusters that it
-	// knows of, each as the variables that it has of its own. They take File's defaults.
-	Discover func(ctx context.Context, found func([]map[string]string))
+	// Discover runs File's searches, and gives all the clusters that it knows of even with an error. Nil asks MSK.
+	Discover func(context.Context, *config.File) ([]config.Cluster, error)
 
 	// Equip gives a cluster its dialer and its sources, each time that it is opened. Nil takes them from its settings.
 	Equip   func(monitor.Options, config.Cluster) monitor.Options
@@ -44,15 +43,19 @@ type Options struct {
 // A Fleet is a daemon's clusters.
 type Fleet struct {
 	Options
-	state  stateRoot
-	roster atomic.Pointer[roster]
-	fail   context.CancelCauseFunc
+	state       stateRoot
+	roster      atomic.Pointer[roster]
+	fail        context.CancelCauseFunc
+	fileChanged chan struct{}
 
 	// mu is held while the roster is changed, and guards the rest.
-	mu         sync.Mutex
-	file       *config.File
-	discovered []map[string]string
-	running    sync.WaitGroup
+	mu      sync.Mutex
+	file    *config.File
+	running sync.WaitGroup
+	// searched is set once the searches have given discovered, and any searchFailure.
+	searched      bool
+	discovered    []config.Cluster
+	searchFailure error
 }
 
 // A roster is the fleet at one moment. It is never modified.
@@ -64,6 +67,9 @@ type roster struct {
 	// accepted is when the file last was, and refused why it is not now.
 	accepted time.Time
 	refused  string
+	// discovers is set while the file has searches. discoveryProblem says why clusters may be missing.
+	discovers        bool
+	discoveryProblem string
 }
 
 // Run watches one cluster, with the dialer, sources and consumers given. It closes the listener.
@@ -80,7 +86,14 @@ func Serve(ctx context.Context, listener net.Listener, o Options) error {
 	if o.Equip == nil {
 		o.Equip = equip
 	}
+<<<<<<< HEAD
 	f := &Fleet{Options: o, state: stateRoot{path: o.Config.StateDir, disk: make(chan struct{}, 1)}}
+=======
+	if o.Discover == nil {
+		o.Discover = new(access.Finder).Find
+	}
+	f := &Fleet{Options: o, fileChanged: make(chan struct{}, 1), state: stateRoot{path: o.Config.StateDir}}
+>>>>>>> 910ccce (WIP)
 	f.roster.Store(&roster{})
 	life, fail := context.WithCancelCause(ctx)
 	f.fail = fail
@@ -108,9 +121,7 @@ func (f *Fleet) start(ctx context.Context) {
 		f.reloaded(ctx, f.File.File, nil)
 		// Neither is waited for: a disk or an API that hangs must not keep the daemon from stopping.
 		go f.File.follow(ctx, f.Hangups, func(file *config.File, err error) { f.reloaded(ctx, file, err) })
-		if f.Discover != nil {
-			go f.Discover(ctx, func(found []map[string]string) { f.found(ctx, found) })
-		}
+		go f.discover(ctx)
 	}
 }
 
@@ -147,7 +158,7 @@ func (f *Fleet) wait() {
 func (f *Fleet) reloaded(ctx context.Context, file *config.File, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if err == nil && f.Only != "" {
+	if err == nil && f.Only != "" && len(file.Searches) == 0 {
 		_, err = file.Find(f.Only)
 	}
 	next := *f.roster.Load()
@@ -157,38 +168,17 @@ func (f *Fleet) reloaded(ctx context.Context, file *config.File, err error) {
 		f.roster.Store(&next)
 		return
 	}
-	f.file, next.refused, next.accepted = file, "", time.Now()
+	f.file, f.searched, next.refused, next.accepted = file, false, "", time.Now()
 	f.roster.Store(&next)
-	f.apply(ctx, f.wanted())
+	f.applyFile(ctx)
+	select {
+	case f.fileChanged <- struct{}{}:
+	default:
+	}
 	for _, warning := range file.Warnings {
 		f.Logger.Warn().Msg(warning)
 	}
 	f.Logger.Info().Int("clusters", len(file.Clusters)).Msg("loaded the clusters file")
-}
-
-func (f *Fleet) found(ctx context.Context, discovered []map[string]string) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.discovered = discovered
-	f.apply(ctx, f.wanted())
-}
-
-// wanted is the file's clusters, and then the discovered ones that it does not have already.
-func (f *Fleet) wanted() []config.Cluster {
-	clusters := slices.Clone(f.file.Clusters)
-	for _, own := range f.discovered {
-		c, err := f.file.Discovered(own)
-		switch {
-		case err != nil:
-			f.Logger.Warn().Err(err).Str("kafka_cluster", c.Name()).Msg("a discovered cluster cannot be watched")
-		case slices.ContainsFunc(clusters, c.Duplicates):
-		case len(clusters) == config.MaxClusters:
-			f.Logger.Error().Str("kafka_cluster", c.Name()).Int("limit", config.MaxClusters).Msg("a discovered cluster is over the limit, and is not watched")
-		default:
-			clusters = append(clusters, c)
-		}
-	}
-	return clusters
 }
 
 // apply waits for no cluster, and leaves alone those whose settings are as they were.
@@ -197,7 +187,8 @@ func (f *Fleet) apply(ctx context.Context, clusters []config.Cluster) {
 	if ctx.Err() != nil && before.members != nil {
 		return
 	}
-	next := &roster{byName: map[string]*member{}, listed: map[string]bool{}, accepted: before.accepted, refused: before.refused}
+	next := new(*before)
+	next.members, next.byName, next.listed = nil, map[string]*member{}, map[string]bool{}
 	for _, c := range clusters {
 		if next.listed[c.Name()] = true; f.Only == "" || f.Only == c.Name() {
 			m := before.byName[c.Name()]
@@ -239,5 +230,6 @@ func (f *Fleet) launch(ctx context.Context, m *member, added bool) {
 func (f *Fleet) lists(name string) bool { return f.roster.Load().listed[name] }
 
 func (f *Fleet) claimant(name, clusterID string) claimant {
-	return claimant{name: name, clusterID: clusterID, sole: len(f.roster.Load().listed) == 1 && f.Discover == nil, unfiled: f.fromEnvironment()}
+	r := f.roster.Load()
+	return claimant{name: name, clusterID: clusterID, sole: len(r.listed) == 1 && !r.discovers, unfiled: f.fromEnvironment()}
 }

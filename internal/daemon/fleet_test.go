@@ -3,6 +3,7 @@ package daemon_test
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -38,7 +39,7 @@ type fleetRig struct {
 	hangups chan os.Signal
 	// tamper may add a fault to a cluster.
 	tamper   func(*monitor.Options)
-	discover func(context.Context, func([]map[string]string))
+	discover func(context.Context, *config.File) ([]config.Cluster, error)
 }
 
 func playFleet(t *testing.T, story func(*fleetRig)) {
@@ -401,19 +402,47 @@ func TestKubernetesSwapsASymlink(t *testing.T) {
 
 func TestDiscoveredClustersComeAndGo(t *testing.T) {
 	playFleet(t, func(f *fleetRig) {
-		entry := func(name string) map[string]string {
-			return map[string]string{"ROLLCALL_CLUSTER_NAME": name, "ROLLCALL_BROKERS": f.cluster(name).Addr(1)}
+		elsewhere, err := config.ParseFile("", []byte(f.file("found", "prod@found")), nil)
+		testtool.Must(f, err)
+		began := time.Now()
+		f.discover = func(_ context.Context, file *config.File) ([]config.Cluster, error) {
+			switch age := time.Since(began); {
+			case len(file.Searches) == 0 || age > 2*time.Minute:
+				return nil, nil
+			case age > time.Minute:
+				return elsewhere.Clusters, errors.New("throttled")
+			}
+			return elsewhere.Clusters, nil
 		}
-		first := []map[string]string{entry("found"), entry("prod"), entry("not a name")}
-		f.discover = func(_ context.Context, found func([]map[string]string)) {
-			found(first)
-			time.Sleep(5 * time.Second)
-			found(nil)
+		wantProblem := func(text string) {
+			f.Helper()
+			for _, path := range []string{"/", "/api/v1/clusters"} {
+				if !strings.Contains(f.want(path, http.StatusOK), text) {
+					f.Errorf("%s does not say %q", path, text)
+				}
+			}
+			if !strings.Contains(f.want("/metrics", http.StatusOK), "\nrollcall_config_discovery_successful 0") {
+				f.Error("the metrics do not show it")
+			}
+		}
+		rewrite := func(content string) {
+			f.write(content + "discover: {region: eu-west-1}\n")
+			f.hangups <- syscall.SIGHUP
+			time.Sleep(3 * time.Second)
 		}
 		f.serve("prod")
+		rewrite(f.file("prod"))
 		f.wantFleet("found:healthy prod:healthy")
-		time.Sleep(3 * time.Second)
+		time.Sleep(time.Minute)
+		f.wantFleet("found:healthy prod:healthy")
+		wantProblem("throttled")
+		time.Sleep(time.Minute)
 		f.wantFleet("prod:healthy")
+
+		rewrite("")
+		f.wantFleet("")
+		wantProblem("no cluster matches")
+		f.want("/healthz", http.StatusOK)
 	})
 }
 

@@ -73,7 +73,8 @@ func (f *Fleet) serveCluster(w http.ResponseWriter, r *http.Request) {
 
 // serveOwn gives a request to a cluster, with what its page is to show of the fleet.
 func (f *Fleet) serveOwn(w http.ResponseWriter, r *http.Request, m *member, link string) {
-	m.current.Load().handler.ServeHTTP(w, page.InFleet(r, page.Fleet{Link: link, Refused: f.roster.Load().refused}))
+	now := f.roster.Load()
+	m.current.Load().handler.ServeHTTP(w, page.InFleet(r, page.Fleet{Link: link, Refused: now.refused, DiscoveryProblem: now.discoveryProblem}))
 }
 
 func (f *Fleet) scrape() metrics.Fleet {
@@ -83,7 +84,7 @@ func (f *Fleet) scrape() metrics.Fleet {
 		s.Clusters[i] = m.scraped().metrics
 	}
 	if f.File != nil {
-		s.File = &metrics.File{Refused: r.refused != "", Accepted: r.accepted}
+		s.File = &metrics.File{Refused: r.refused != "", Accepted: r.accepted, Discovers: r.discovers, DiscoveryFailing: r.discoveryProblem != ""}
 	}
 	return s
 }
@@ -103,7 +104,7 @@ func (m *member) row() fleet.Cluster {
 
 func (f *Fleet) view() fleet.Fleet {
 	r := f.roster.Load()
-	return fleet.Fleet{Version: f.Version, Clusters: r.rows(), Refused: r.refused}
+	return fleet.Fleet{Version: f.Version, Clusters: r.rows(), Refused: r.refused, DiscoveryProblem: r.discoveryProblem}
 }
 
 func (r *roster) rows() []fleet.Cluster {
@@ -120,6 +121,8 @@ type Clusters struct {
 	Clusters []ClusterStatus `json:"clusters"`
 	// FileError says why the clusters file, as it is now, is not in force.
 	FileError string `json:"file_error,omitempty"`
+	// DiscoveryError says why clusters that the file is to discover may be missing.
+	DiscoveryError string `json:"discovery_error,omitempty"`
 }
 
 // ClusterStatus is a cluster's /api/v1/status, and a little more.
@@ -133,7 +136,7 @@ func (f *Fleet) serveClusters(w http.ResponseWriter, _ *http.Request) {
 	r := f.roster.Load()
 	rows := r.rows()
 	slices.SortFunc(rows, fleet.WorstFirst)
-	body := Clusters{FileError: r.refused}
+	body := Clusters{Clusters: []ClusterStatus{}, FileError: r.refused, DiscoveryError: r.discoveryProblem}
 	for _, row := range rows {
 		body.Clusters = append(body.Clusters, ClusterStatus{r.byName[row.Name].scraped().Status(), row.Labels, row.Paging})
 	}
@@ -161,7 +164,8 @@ func (f *Fleet) servePageDue(w http.ResponseWriter, _ *http.Request) {
 // serveHealth fails only if every cluster is stuck. One that is stuck alone is
 // restarted alone, where restarting the process would disturb them all.
 func (f *Fleet) serveHealth(w http.ResponseWriter, _ *http.Request) {
-	if !slices.ContainsFunc(f.roster.Load().members, func(m *member) bool { return m.current.Load().Age() <= web.StuckAfter }) {
+	members := f.roster.Load().members
+	if len(members) > 0 && !slices.ContainsFunc(members, func(m *member) bool { return m.current.Load().Age() <= web.StuckAfter }) {
 		http.Error(w, "stuck: no round has ended lately, for any cluster", http.StatusServiceUnavailable)
 		return
 	}

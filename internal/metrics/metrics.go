@@ -64,16 +64,22 @@ type Fleet struct {
 type File struct {
 	Refused  bool
 	Accepted time.Time
+	// Discovers is set if it asks for clusters to be discovered.
+	Discovers, DiscoveryFailing bool
 }
 
 func (f *File) families() []*dto.MetricFamily {
 	one := func(name, help string, value float64) *dto.MetricFamily {
 		return &dto.MetricFamily{Name: &name, Help: &help, Type: dto.MetricType_GAUGE.Enum(), Metric: []*dto.Metric{{Gauge: &dto.Gauge{Value: &value}}}}
 	}
-	return []*dto.MetricFamily{
+	families := []*dto.MetricFamily{
 		one("rollcall_config_last_reload_successful", "0 while the clusters file is refused, and an earlier one is in force.", oneIf(!f.Refused)),
 		one("rollcall_config_last_reload_success_timestamp_seconds", "When the clusters file was last accepted.", unixSeconds(f.Accepted)),
 	}
+	if f.Discovers {
+		families = append(families, one("rollcall_config_discovery_successful", "0 while clusters that are to be discovered may go unwatched.", oneIf(!f.DiscoveryFailing)))
+	}
+	return families
 }
 
 // Handler serves a cluster's metrics, and the process's own.

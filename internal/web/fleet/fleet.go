@@ -44,6 +44,8 @@ type Fleet struct {
 	Clusters []Cluster
 	// Refused says why the clusters file, as it is now, is not in force.
 	Refused string
+	// DiscoveryProblem says why clusters that it is to discover may be missing.
+	DiscoveryProblem string
 }
 
 // WorstFirst orders by who needs a person soonest, and then by name.

@@ -89,6 +89,8 @@ type Fleet struct {
 	Link string
 	// Refused says why the clusters file is not in force.
 	Refused string
+	// DiscoveryProblem says why clusters that it is to discover may be missing.
+	DiscoveryProblem string
 }
 
 type fleetKey struct{}
@@ -115,6 +117,11 @@ func (h *handler) servePage(w http.ResponseWriter, r *http.Request) {
 	if v.Fleet = fleet.Link; fleet.Refused != "" {
 		v.Warnings = append(v.Warnings, warning{
 			Subject: "The clusters file is refused", Detail: fleet.Refused, Fix: "rollcall goes on with the file as it last accepted it, and would not start with this one.",
+		})
+	}
+	if fleet.DiscoveryProblem != "" {
+		v.Warnings = append(v.Warnings, warning{
+			Subject: "Some clusters may go unwatched", Detail: fleet.DiscoveryProblem, Fix: "rollcall goes on with those that it has discovered, and keeps looking.",
 		})
 	}
 	name, found := "status", true
