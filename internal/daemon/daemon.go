@@ -86,14 +86,10 @@ func Serve(ctx context.Context, listener net.Listener, o Options) error {
 	if o.Equip == nil {
 		o.Equip = equip
 	}
-<<<<<<< HEAD
-	f := &Fleet{Options: o, state: stateRoot{path: o.Config.StateDir, disk: make(chan struct{}, 1)}}
-=======
 	if o.Discover == nil {
 		o.Discover = new(access.Finder).Find
 	}
-	f := &Fleet{Options: o, fileChanged: make(chan struct{}, 1), state: stateRoot{path: o.Config.StateDir}}
->>>>>>> 910ccce (WIP)
+	f := &Fleet{Options: o, fileChanged: make(chan struct{}, 1), state: stateRoot{path: o.Config.StateDir, disk: make(chan struct{}, 1)}}
 	f.roster.Store(&roster{})
 	life, fail := context.WithCancelCause(ctx)
 	f.fail = fail
