@@ -10,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"rollcall/internal/testkit/testtool"
+	"rollcall/rules"
 )
 
 type ruleFile struct {
@@ -58,9 +59,11 @@ func wantScraped(t *testing.T, podMonitor manifest, w workload) {
 func TestPrometheusRuleIsTheShippedRules(t *testing.T) {
 	t.Parallel()
 	rendered := render(t, "everything").first(t, "PrometheusRule")
-	want := parseYAML[ruleFile](t, testtool.ReadFile(t, "../rules/rollcall.rules.yml"))
-	links := want.Groups[0].Rules[0].Labels
-	links["grafana"], links["runbooks"] = "https://grafana.example.com", "https://docs.example.com/runbooks"
+	options := rules.Shipped()
+	options.Grafana, options.Runbooks = "https://grafana.example.com", "https://docs.example.com/runbooks"
+	generated, err := rules.Generate(options)
+	testtool.Must(t, err)
+	want := parseYAML[ruleFile](t, generated)
 	for _, group := range want.Groups {
 		for _, rule := range group.Rules {
 			if rule.Alert != "" {

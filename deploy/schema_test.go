@@ -23,7 +23,7 @@ func TestSchemaKnowsEverySetting(t *testing.T) {
 	testtool.Must(t, json.Unmarshal([]byte(testtool.ReadFile(t, chart+"/values.schema.json")), &schema))
 	known := slices.Concat(slices.Collect(maps.Keys(schema.Properties.Settings.Properties)), []string{
 		// The chart sets these itself, or from values of their own.
-		"ROLLCALL_CLUSTERS_FILE", "ROLLCALL_BROKERS", "ROLLCALL_CLUSTER_NAME", "ROLLCALL_LISTEN", "ROLLCALL_STATE_DIR", "ROLLCALL_MSK_CLUSTER_ARN",
+		"ROLLCALL_CLUSTERS_FILE", "ROLLCALL_BROKERS", "ROLLCALL_CLUSTER_NAME", "ROLLCALL_LABELS", "ROLLCALL_LISTEN", "ROLLCALL_STATE_DIR", "ROLLCALL_MSK_CLUSTER_ARN",
 		"ROLLCALL_TLS", "ROLLCALL_TLS_CA_FILE", "ROLLCALL_TLS_CERT_FILE", "ROLLCALL_TLS_KEY_FILE",
 		"ROLLCALL_SASL_MECHANISM", "ROLLCALL_SASL_USERNAME", "ROLLCALL_SASL_PASSWORD_FILE", "ROLLCALL_CLIENT_PROPERTIES",
 		// Only commands read these.
