@@ -36,7 +36,7 @@ func runBacktest(ctx context.Context, in *invocation) error {
 	}
 	if in.all != nil && *htmlFile != "" && !in.all.templated("html") {
 		extension := filepath.Ext(*htmlFile)
-		*htmlFile = strings.TrimSuffix(*htmlFile, extension) + "-" + in.cluster + extension
+		*htmlFile = strings.TrimSuffix(*htmlFile, extension) + "-" + config.ClusterName(in.cluster).FileName() + extension
 	}
 	if *address == "" {
 		return errors.New("backtest needs --prometheus URL (see rollcall backtest --help)")

@@ -6,8 +6,9 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
-	"net/url"
 	"time"
+
+	"rollcall/internal/config"
 )
 
 func healthcheck(ctx context.Context, in *invocation) error {
@@ -20,7 +21,7 @@ func healthcheck(ctx context.Context, in *invocation) error {
 	}
 	path := "/healthz"
 	if in.cluster != "" {
-		path = "/clusters/" + url.PathEscape(in.cluster) + path
+		path = "/clusters/" + config.ClusterName(in.cluster).Segment() + path
 	}
 	status, err := getStatus(ctx, "http://"+dialable(string(cfg.Listen))+path)
 	// Behind HTTPS or a password, a refusal is as good a sign of life.

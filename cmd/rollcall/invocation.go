@@ -57,7 +57,7 @@ func (in *invocation) parse(minArgs, maxArgs int) ([]string, error) {
 	if in.takesAll {
 		in.flags.BoolVar(&all, "all", false, "Do so for every cluster, and exit as the worst does.")
 	}
-	err := in.flags.Parse(in.longFlags())
+	err := in.flags.ParseAll(in.longFlags(), in.setFlag)
 	switch {
 	case errors.Is(err, pflag.ErrHelp):
 		in.printUsage()

@@ -13,13 +13,14 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/sync/errgroup"
 
+	"rollcall/internal/config"
 	"rollcall/internal/report"
 )
 
 const (
 	// clustersAtOnce bounds the connections, and the load on a Prometheus that the clusters share.
 	clustersAtOnce = 16
-	// clusterPlaceholder, in any argument, stands for the cluster's name under --all.
+	// clusterPlaceholder, in any flag's value, stands for the cluster's name under --all.
 	clusterPlaceholder = "{cluster}"
 )
 
@@ -88,13 +89,27 @@ type clusterRun struct {
 func (in *invocation) runFor(name string) *clusterRun {
 	r := &clusterRun{done: make(chan struct{})}
 	r.in = &invocation{
-		command: in.command, flags: pflag.NewFlagSet(in.command.name, pflag.ContinueOnError), environ: in.environ,
+		command: in.command, flags: pflag.NewFlagSet(in.command.name, pflag.ContinueOnError), args: in.args, environ: in.environ,
 		stdout: &r.stdout, stderr: &r.stderr, cluster: name, file: in.file, takesAll: true, all: in,
 	}
-	for _, arg := range in.args {
-		r.in.args = append(r.in.args, strings.ReplaceAll(arg, clusterPlaceholder, name))
-	}
 	return r
+}
+
+// setFlag puts the cluster's name for the placeholder under --all, escaped for what the flag takes.
+func (in *invocation) setFlag(flag *pflag.Flag, value string) error {
+	if in.all == nil {
+		return in.flags.Set(flag.Name, value)
+	}
+	name := in.cluster
+	switch takes, _ := pflag.UnquoteUsage(flag); takes {
+	case "FILE", "DIR":
+		name = config.ClusterName(name).FileName()
+	case "URL":
+		name = config.ClusterName(name).Segment()
+	case "MATCHERS", "ID=MATCHERS":
+		name = strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(name)
+	}
+	return in.flags.Set(flag.Name, strings.ReplaceAll(value, clusterPlaceholder, name))
 }
 
 // runEach prints the answers in the clusters' order, each as soon as it can, and ends as the worst did.

@@ -98,3 +98,16 @@ func TestBacktestFindsEachClustersOwnSeries(t *testing.T) {
 		}
 	}
 }
+
+func TestThePlaceholderIsEscapedForItsFlag(t *testing.T) {
+	all := &invocation{args: []string{"--all", "--html=out/{cluster}.html", "--match", `site="{cluster}"`, "--url", "http://p/{cluster}", "--pager={cluster}"}}
+	in := all.runFor(`../a "b"`).in
+	html, match := in.flags.String("html", "", "`FILE`"), in.flags.String("match", "", "`MATCHERS`")
+	address, pager := in.flags.String("url", "", "`URL`"), in.flags.String("pager", "", "`RECEIVER`")
+	_, err := in.parse(0, 0)
+	testtool.Must(t, err)
+	const want = `out/%2E.%2Fa%20%22b%22.html site="../a \"b\"" http://p/..%2Fa%20%22b%22 ../a "b"`
+	if got := strings.Join([]string{*html, *match, *address, *pager}, " "); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}

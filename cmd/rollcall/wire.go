@@ -35,7 +35,7 @@ func wireAlerts(ctx context.Context, in *invocation) error {
 		}
 	}
 	if in.all != nil && out.Changed && !command.WritesFiles() && !in.all.templated("out") {
-		_ = out.Value.Set(filepath.Join(out.Value.String(), in.cluster)) // it takes any string
+		_ = out.Value.Set(filepath.Join(out.Value.String(), config.ClusterName(in.cluster).FileName())) // it takes any string
 	}
 	command.Deferred = in.all != nil && in.all.together != nil
 	answer, err := command.Run(ctx, args, func() (wiring.Cluster, error) { return describeCluster(ctx, in) })

@@ -135,9 +135,11 @@ func (p *parser) set(l *layer, s Setting, value *yaml.Node) error {
 	if err != nil {
 		return err
 	}
-	if !s.verbatim {
+	switch {
+	case s.Name == nameVariable && unquote(text) != "": // Load unquotes it, and twice could give another name
+	case !s.verbatim:
 		text = unquote(text)
-	} else if value.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 {
+	case value.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0:
 		text = strings.TrimSuffix(text, "\n")
 	}
 	if text, err = s.expandHome(text, p.home); err != nil {
@@ -153,9 +155,6 @@ func (p *parser) set(l *layer, s Setting, value *yaml.Node) error {
 		}
 	}
 	l.values[s.Name] = text
-	if s.Name == nameVariable && text != "" {
-		return checkName(text)
-	}
 	return new(Config).set(s, text, p.home)
 }
 

@@ -119,11 +119,8 @@ func (l layer) cluster() (Cluster, error) {
 		return Cluster{}, settingError{l.lines[variable.FindString(err.Error())], inKeys(withoutValue(err.Error()))}
 	}
 	c := Cluster{cfg, l.values}
-	if l.values[nameVariable] == "" && cfg.MSK.ClusterARN == "" {
+	if unquote(l.values[nameVariable]) == "" && cfg.MSK.ClusterARN == "" {
 		return c, errors.New("name: every cluster needs one")
-	}
-	if err := checkName(c.Name()); err != nil {
-		return c, fmt.Errorf("name: %w", err)
 	}
 	if len(cfg.Brokers) == 0 && cmp.Or(string(cfg.MSK.ClusterARN), cfg.Security.ClientProperties) == "" {
 		return c, fmt.Errorf("brokers: cluster %s needs them, or else msk_cluster_arn or client_properties", c.Name())
@@ -161,16 +158,6 @@ func checkReceivers(s notify.Settings) error {
 	s.PagerDutyKeyFile, s.SlackURLFile, s.WebhookURLFile, s.HeartbeatURLFile = "", "", "", ""
 	_, err := notify.New(notify.Options{Settings: s, Logger: zerolog.Nop()})
 	return err
-}
-
-var safeName = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_.-]*$`)
-
-// checkName allows what has no meaning of its own in a URL, a path or a shell.
-func checkName(name string) error {
-	if !safeName.MatchString(name) || len(name) > maxClusterName {
-		return fmt.Errorf("takes up to %d bytes of letters, digits, dots, dashes and underscores, and no dot or dash first", maxClusterName)
-	}
-	return nil
 }
 
 // splitUnset takes the labels that have no value out of a list.

@@ -7,8 +7,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/prometheus/common/model"
 	"github.com/rs/zerolog"
@@ -60,21 +58,6 @@ func ParseDuration(text string) (time.Duration, error) {
 		return time.Duration(d), nil
 	}
 	return 0, errors.New("takes a duration with a unit, such as 30s or 15m")
-}
-
-// ClusterName is fit for a label, a log line and a page.
-type ClusterName string
-
-const maxClusterName = 200
-
-// UnmarshalText implements encoding.TextUnmarshaler.
-func (n *ClusterName) UnmarshalText(text []byte) error {
-	name := string(text)
-	if !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) || len(name) > maxClusterName {
-		return fmt.Errorf("takes one line of UTF-8 text, of at most %d bytes", maxClusterName)
-	}
-	*n = ClusterName(name)
-	return nil
 }
 
 // LogLevel is the least level that is logged.

@@ -10,6 +10,7 @@ import (
 
 	"rollcall/detector"
 	"rollcall/internal/alert"
+	"rollcall/internal/config"
 	"rollcall/internal/metrics"
 	"rollcall/internal/report"
 	"rollcall/internal/web"
@@ -34,8 +35,7 @@ func (f *Fleet) routes() http.Handler {
 	mux.Handle("GET /assets/fleet.css", fleet.Stylesheet())
 	mux.Handle("GET /clusters/{$}", fleet.Page("../", f.view))
 	mux.HandleFunc("GET /clusters", func(w http.ResponseWriter, r *http.Request) { addSlash(w, r, "clusters") })
-	mux.HandleFunc("GET /clusters/{name}", func(w http.ResponseWriter, r *http.Request) { addSlash(w, r, r.PathValue("name")) })
-	mux.HandleFunc("/clusters/{name}/", f.serveCluster)
+	mux.HandleFunc("/clusters/", f.serveCluster) // a wildcard would not match the name "/"
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		if members := f.roster.Load().members; len(members) == 1 {
 			f.serveOwn(w, r, members[0], "")
@@ -47,19 +47,28 @@ func (f *Fleet) routes() http.Handler {
 }
 
 // addSlash redirects by a relative path, which holds behind a proxy that adds a prefix.
-func addSlash(w http.ResponseWriter, r *http.Request, last string) {
-	w.Header().Set("Location", (&url.URL{Path: "./" + last + "/", RawPath: "./" + url.PathEscape(last) + "/", RawQuery: r.URL.RawQuery}).String())
+func addSlash(w http.ResponseWriter, r *http.Request, segment string) {
+	location := "./" + segment + "/"
+	if r.URL.RawQuery != "" {
+		location += "?" + r.URL.RawQuery
+	}
+	w.Header().Set("Location", location)
 	w.WriteHeader(http.StatusTemporaryRedirect)
 }
 
 func (f *Fleet) serveCluster(w http.ResponseWriter, r *http.Request) {
-	m := f.roster.Load().byName[r.PathValue("name")]
-	if m == nil {
-		web.Refuse(w, http.StatusNotFound, fmt.Sprintf("this daemon watches no cluster %.200q: /api/v1/clusters lists them", r.PathValue("name")))
+	segment, rest, hasSlash := strings.Cut(strings.TrimPrefix(r.URL.EscapedPath(), "/clusters/"), "/")
+	name := config.NameOfSegment(segment)
+	m := f.roster.Load().byName[string(name)]
+	switch {
+	case m == nil:
+		web.Refuse(w, http.StatusNotFound, fmt.Sprintf("this daemon watches no cluster %.200q: /api/v1/clusters lists them, and a / in a name is written %%2F", name))
+		return
+	case !hasSlash:
+		addSlash(w, r, name.Segment())
 		return
 	}
 	inner := r.Clone(r.Context())
-	_, rest, _ := strings.Cut(strings.TrimPrefix(r.URL.EscapedPath(), "/clusters/"), "/")
 	inner.URL.RawPath = "/" + rest
 	inner.URL.Path, _ = url.PathUnescape(inner.URL.RawPath) // it has just been escaped
 	if rest == "metrics" {

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"rollcall/internal/config"
 )
 
 const (
@@ -129,13 +131,8 @@ func (r *stateRoot) presume(c claimant, owner string, ids []string) placement {
 // record notes whose the top is, for when a file has that cluster among others.
 func (r *stateRoot) record(name string) { r.onDisk(diskPatience, func() { r.setOwner(name) }) }
 
-// own escapes the name, which is free text where it comes from the environment.
 func (r *stateRoot) own(name string) string {
-	name = strings.NewReplacer("%", "%25", "/", "%2F").Replace(name)
-	if rest, hidden := strings.CutPrefix(name, "."); hidden {
-		name = "%2E" + rest
-	}
-	return filepath.Join(r.path, othersDir, name)
+	return filepath.Join(r.path, othersDir, config.ClusterName(name).FileName())
 }
 
 func (r *stateRoot) owner() string {

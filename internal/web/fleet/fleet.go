@@ -8,13 +8,13 @@ import (
 	"html/template"
 	"io"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"rollcall/detector"
+	"rollcall/internal/config"
 	"rollcall/internal/report"
 	"rollcall/internal/web/page"
 )
@@ -64,7 +64,7 @@ func (c Cluster) rank() int {
 }
 
 // Path is the cluster's page, from the daemon's root.
-func (c Cluster) Path() string { return "clusters/" + url.PathEscape(c.Name) + "/" }
+func (c Cluster) Path() string { return "clusters/" + config.ClusterName(c.Name).Segment() + "/" }
 
 // Word names the verdict.
 func (c Cluster) Word() string { return word(c.Verdict) }
