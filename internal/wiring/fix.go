@@ -25,7 +25,7 @@ func (s *Survey) Fix(doc *yamledit.Document, in Installation) ([]Problem, error)
 	f := &fixer{Survey: *s, doc: doc}
 	f.rollcall.Job, f.rollcall.Interval = in.Job, in.Interval
 	if in.RulesSound && !s.rollcall.RulesSound {
-		f.rollcall.missing, f.rollcall.failing, f.rollcall.ruleInterval = nil, nil, ruleInterval
+		f.rollcall.missing, f.rollcall.failing, f.rollcall.ruleInterval, f.rollcall.older = nil, nil, ruleInterval, false
 	}
 	if f.alertmanager, f.err = amconfig.Parse(doc.String()); f.err != nil {
 		return nil, f.err

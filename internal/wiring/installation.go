@@ -44,7 +44,9 @@ type Installation struct {
 	// labels are those of rollcall's alerting rules.
 	labels map[string]Labels
 	// carried are the labels of rollcall's own series that its alerts keep.
-	carried        Labels
+	carried Labels
+	// older is set for rules of a release that had no RollcallDegraded, and whose alerts kept no target label.
+	older          bool
 	otherClusters  []string
 	noAlertmanager bool
 }
@@ -71,8 +73,8 @@ func (s *Survey) readInstallation(ctx context.Context, client *promapi.Client, g
 			return err
 		}
 		if in.Job == "" || interval < in.Interval {
-			in.Job, in.Interval = instance["job"], interval
-			in.noteCarried(instance, groups)
+			in.Job, in.Interval, in.carried = instance["job"], interval, maps.Clone(instance)
+			maps.DeleteFunc(in.carried, func(name, _ string) bool { return name == "__name__" || slices.Contains(alerts.InstanceLabels(), name) })
 		}
 	}
 	slices.Sort(in.otherClusters)
@@ -92,16 +94,6 @@ func (s *Survey) scrapeInterval(ctx context.Context, client *promapi.Client, job
 		return 0, err
 	}
 	return promapi.Seconds(gaps[0].Value).Duration().Round(5 * time.Second), nil
-}
-
-// noteCarried allows for rules of a release whose alerts kept no target label.
-func (in *Installation) noteCarried(instance Labels, groups []promapi.RuleGroup) {
-	if slices.ContainsFunc(groups, func(g promapi.RuleGroup) bool {
-		return slices.ContainsFunc(g.Rules, func(r promapi.Rule) bool { return r.Name == rules.RollcallDegraded })
-	}) {
-		in.carried = maps.Clone(instance)
-		maps.DeleteFunc(in.carried, func(name, _ string) bool { return name == "__name__" || slices.Contains(alerts.InstanceLabels(), name) })
-	}
 }
 
 func (in *Installation) noteRules(groups []promapi.RuleGroup) {
@@ -130,17 +122,23 @@ func (in *Installation) noteRules(groups []promapi.RuleGroup) {
 			in.missing = append(in.missing, name)
 		}
 	}
+	in.older = in.RuleFile != "" && !loaded[rules.RollcallDegraded]
 	in.RulesSound = len(in.missing)+len(in.failing) == 0 && in.ruleInterval <= SlowestScrape
 }
 
 // own gives one of rollcall's alerts about this cluster as Alertmanager gets it, or nil if it does not.
 func (s *Survey) own(name string) Labels {
+	if name == rules.RollcallDegraded && s.rollcall.older {
+		return nil
+	}
 	return s.ownWith(name, Labels{rules.ClusterLabel: s.cluster.Name})
 }
 
 func (s *Survey) ownWith(name string, labels Labels) Labels {
-	for label, value := range s.rollcall.carried {
-		labels[label] = cmp.Or(labels[label], value)
+	if !s.rollcall.older {
+		for label, value := range s.rollcall.carried {
+			labels[label] = cmp.Or(labels[label], value)
+		}
 	}
 	maps.Copy(labels, s.rollcall.labels[name])
 	labels[amconfig.AlertName] = name

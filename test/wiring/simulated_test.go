@@ -239,6 +239,35 @@ func TestTheReleasedAllowListAndARecipeCountAsWired(t *testing.T) {
 	}
 }
 
+func TestAnUpgradeIsWiredAtEachStep(t *testing.T) {
+	// As released, no route names RollcallDegraded. The first route is the team's, and takes what has its label.
+	released := strings.NewReplacer("RollcallDegraded|", "", "  routes:\n", "  routes:\n    - {matchers: [env=lab], receiver: default}\n",
+		"- name: pager\n", "- name: pager\n    webhook_configs: [{url: $WEBHOOK}]\n", "- name: ticket\n", "- name: ticket\n    webhook_configs: [{url: $WEBHOOK}]\n",
+	).Replace(rules.Alertmanager)
+	s := team(t, released, "", [][2]string{{"Offline", offline}}, map[string][]string{"kafka": {"a-# kafka_cluster: orders"}})
+	_, daemon := simulate(t, "orders")
+	unscraped := testtool.ReadFile(t, s.path("prometheus.yml"))
+	load := func(ruleFile, env string) {
+		s.write(t, rules.PrometheusFile, ruleFile)
+		s.write(t, "prometheus.yml", strings.NewReplacer("[team.rules.yml]", "['*.rules.yml']",
+			"scrape_configs:\n", fmt.Sprintf("scrape_configs:\n- {job_name: rollcall, static_configs: [{targets: [%q], labels: {env: %s}}]}\n", daemon.Addr, env),
+		).Replace(unscraped))
+		s.start(t, s.dir, 3)
+		s.prometheus.Await(t, patience, fmt.Sprintf(`count(rollcall_up) == 1 and on () rollcall_up{env=%q}`, env))
+	}
+	flags := []string{"--pager=pager", "--tickets=ticket"}
+
+	load(testtool.ReadFile(t, promtest.Shipped(t, "testdata/released.rules.yml")), "lab")
+	s.check(t, daemon, "", flags...)
+	load(rules.Prometheus, "lab")
+	s.check(t, daemon, "page_misrouted ticket_misrouted", flags...)
+	load(rules.Prometheus, "prod")
+	if said := s.check(t, daemon, "ticket_misrouted", flags...); !strings.Contains(said.Stdout, rules.RollcallDegraded) {
+		t.Errorf("it does not name the new ticket:\n%s", said.Stdout)
+	}
+	s.fix(t, daemon, 0, flags...)
+}
+
 func TestInhibitRulesThatHoldTooMuchAreNarrowed(t *testing.T) {
 	s := team(t, plainAlertmanager+`
 inhibit_rules:
