@@ -5,12 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"syscall"
 	"time"
 
 	"rollcall/detector"
+	"rollcall/internal/state/store"
 )
 
 const (
@@ -86,34 +85,10 @@ func save(path string, list entries) error {
 	}
 	content, err := json.MarshalIndent(file{signature{fileFormat, fileVersion}, append(entries{}, list...)}, "", "  ")
 	if err == nil {
-		err = replace(path, append(content, '\n'))
+		err = store.Replace(path, append(content, '\n'))
 	}
 	if err != nil {
 		return fmt.Errorf("cannot save declarations to %s: %w", path, err)
-	}
-	return nil
-}
-
-func replace(path string, content []byte) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o750); err != nil {
-		return err
-	}
-	temp := filepath.Join(filepath.Dir(path), ".declarations.tmp")
-	_ = os.Remove(temp) // if it stays, the exclusive create says so
-	f, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o640)
-	if err != nil {
-		return err
-	}
-	_, err = f.Write(content)
-	if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(temp, path); err != nil {
-		return err
-	}
-	if dir, err := os.Open(filepath.Dir(path)); err == nil {
-		_ = dir.Sync() // not every file system offers it
-		_ = dir.Close()
 	}
 	return nil
 }

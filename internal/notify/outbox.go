@@ -14,6 +14,8 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/rs/zerolog"
+
+	"rollcall/internal/state/store"
 )
 
 const (
@@ -230,27 +232,5 @@ func (o *outbox) save() error {
 	if err != nil {
 		return err
 	}
-	return replace(o.path, append(data, '\n'))
-}
-
-// replace leaves the old file or the new, whenever the process or the power goes.
-func replace(path string, data []byte) error {
-	dir := filepath.Dir(path)
-	temp := filepath.Join(dir, ".outbox.tmp") // fixed, so that kills leave only one
-	_ = os.Remove(temp)                       // if it stays, the exclusive create says so
-	f, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, fileMode)
-	if err != nil {
-		return err
-	}
-	_, err = f.Write(data)
-	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(temp, path); err != nil {
-		return err
-	}
-	if d, err := os.Open(dir); err == nil {
-		_, _ = d.Sync(), d.Close() // not every file system syncs a directory
-	}
-	return nil
+	return store.Replace(o.path, append(data, '\n'))
 }

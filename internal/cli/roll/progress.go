@@ -16,6 +16,7 @@ import (
 
 	"rollcall/detector"
 	"rollcall/internal/report"
+	"rollcall/internal/state/store"
 )
 
 const (
@@ -170,13 +171,9 @@ func (f progressFile) load() (*progress, error) {
 // save leaves the file as it was, or holding all of p.
 func (f progressFile) save(p *progress) error {
 	p.Saved = time.Now().UTC()
-	temp, err := os.CreateTemp(filepath.Dir(string(f)), ".roll-*")
-	if err != nil {
-		return cannotKeep(err)
-	}
-	defer os.Remove(temp.Name())
-	if err = errors.Join(report.JSON(temp, p), temp.Sync(), temp.Close()); err == nil {
-		err = os.Rename(temp.Name(), string(f))
+	data, err := json.MarshalIndent(p, "", "  ")
+	if err == nil {
+		err = store.Replace(string(f), append(data, '\n'))
 	}
 	if err != nil {
 		return cannotKeep(err)

@@ -47,8 +47,17 @@ func (write writeFunc) syncDir(path string) error {
 	return errors.Join(err, dir.Close())
 }
 
-// replace leaves path as it was, or holding all of data.
+// Replace is for the other files of a state directory. It leaves path as it was, or holding all of data, whenever the process or the power goes.
+func Replace(path string, data []byte) error {
+	return writeFunc(writeAndSync).replaceVia("."+filepath.Base(path)+".tmp", path, data)
+}
+
 func (write writeFunc) replace(path string, data []byte) error {
+	return write.replaceVia(tempName, path, data)
+}
+
+// replaceVia leaves path as it was, or holding all of data.
+func (write writeFunc) replaceVia(tempName, path string, data []byte) error {
 	dir := filepath.Dir(path)
 	if absent(dir) {
 		if err := os.MkdirAll(dir, dirMode); err != nil {
