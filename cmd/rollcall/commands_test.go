@@ -48,6 +48,10 @@ func TestUsage(t *testing.T) {
 		"serve now":   {2, "", `unexpected argument "now"`},
 		"status -x":   {2, "", "see rollcall status --help"},
 
+		"rules --interval 30s --grafana https://grafana.example.com/": {0, "'https://grafana.example.com/d/rollcall-maintenance?", ""},
+		"rules --expect orders,billing":                               {0, `absent(rollcall_up{kafka_cluster="billing"})`, ""},
+		"rules --interval 5":                                          {2, "", "--interval"},
+
 		// None of these may pass for a yes.
 		"check -h kafka-2":          {2, "Usage: rollcall check", ""},
 		"check -host kafka-2":       {2, "", "ROLLCALL_BROKERS is not set"},

@@ -111,6 +111,9 @@ func Names() []string {
 	for _, f := range families() {
 		names = append(names, f.name)
 	}
+	for _, f := range (&File{Discovers: true}).families() {
+		names = append(names, f.GetName())
+	}
 	slices.Sort(names)
 	return names
 }

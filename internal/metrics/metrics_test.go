@@ -170,7 +170,7 @@ func TestScrapeIsCompleteLabelledAndLintFree(t *testing.T) {
 		t.Errorf("promlint: %v, %v", problems, err)
 	}
 	for _, name := range append(Names(), "go_goroutines", "process_resident_memory_bytes") {
-		optional := strings.HasPrefix(name, "rollcall_canary_") || slices.Contains(notify.MetricNames(), name)
+		optional := strings.HasPrefix(name, "rollcall_canary_") || strings.HasPrefix(name, "rollcall_config_") || slices.Contains(notify.MetricNames(), name)
 		if present := strings.Contains(text, "\n"+name+"{"); present == optional {
 			t.Errorf("%s is present: %t, with the canary and the receivers off", name, present)
 		}
