@@ -1,6 +1,7 @@
 package deploy_test
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -22,13 +23,15 @@ const patience = 3 * time.Minute
 
 // A launch is how one form of deployment starts rollcall.
 type launch struct {
-	args []string
-	env  rollcalltest.Settings
+	// wrapper is a program that runs the binary, if any does.
+	wrapper string
+	args    []string
+	env     rollcalltest.Settings
 	// mounts holds the files in each directory that the form provides.
 	mounts map[string]files
 }
 
-// launchOf reads a container. Secrets are by name.
+// launchOf reads a container. Secrets and ConfigMaps are by name.
 func launchOf(t *testing.T, p pod, c container, secrets map[string]files) launch {
 	t.Helper()
 	l := launch{args: c.Args, env: rollcalltest.Settings{}, mounts: map[string]files{}}
@@ -52,7 +55,7 @@ func launchOf(t *testing.T, p pod, c container, secrets map[string]files) launch
 // show gives what the kubelet would put in a volume, and fails where it would not start the pod.
 func (v volume) show(t *testing.T, secrets map[string]files) files {
 	t.Helper()
-	secret, exists := secrets[v.Secret.Name]
+	secret, exists := secrets[cmp.Or(v.Secret.Name, v.ConfigMap.Name)]
 	if v.Secret.Name != "" && !exists && !v.Secret.Optional {
 		t.Fatalf("the pod would wait for the Secret %s", v.Secret.Name)
 	}
@@ -61,7 +64,9 @@ func (v volume) show(t *testing.T, secrets map[string]files) files {
 	}
 	shown := files{}
 	for _, item := range v.Secret.Items {
-		if shown[item.Path], exists = secret[item.Key]; !exists {
+		if content, has := secret[item.Key]; has {
+			shown[item.Path] = content
+		} else if !v.Secret.Optional {
 			t.Fatalf("the Secret %s has no key %s", v.Secret.Name, item.Key)
 		}
 	}
@@ -81,7 +86,18 @@ func (l launch) settings(t *testing.T) config.Config {
 
 type instance struct {
 	*testtool.Process
-	env rollcalltest.Settings
+	env  rollcalltest.Settings
+	root string
+}
+
+// mount fills a directory under the root, to which it also moves the paths in a clusters file.
+func (i *instance) mount(t *testing.T, dir string, content files) {
+	t.Helper()
+	moved := files{}
+	for name, data := range content {
+		moved[name] = strings.ReplaceAll(data, ": /etc/rollcall/", ": "+i.root+"/etc/rollcall/")
+	}
+	writeFiles(t, filepath.Join(i.root, dir), moved)
 }
 
 // start runs the real binary. So that it touches nothing but what the test made, it listens
@@ -93,8 +109,9 @@ func (l launch) start(t *testing.T, brokers string) *instance {
 	if env["ROLLCALL_BROKERS"] != "" {
 		env["ROLLCALL_BROKERS"] = brokers
 	}
+	i := &instance{testtool.NewProcess(t, "rollcall", 20), env, root}
 	for dir, content := range l.mounts {
-		writeFiles(t, filepath.Join(root, dir), content)
+		i.mount(t, dir, content)
 	}
 	for name, value := range env {
 		if !filepath.IsAbs(value) {
@@ -104,8 +121,11 @@ func (l launch) start(t *testing.T, brokers string) *instance {
 			t.Fatalf("%s is %s, which nothing provides", name, value)
 		}
 	}
-	i := &instance{testtool.NewProcess(t, "rollcall", 20), env}
-	i.Start(t, rollcalltest.Command(t, env, l.args...))
+	cmd := rollcalltest.Command(t, env, l.args...)
+	if l.wrapper != "" {
+		cmd.Path, cmd.Args = l.wrapper, append([]string{l.wrapper}, cmd.Args...)
+	}
+	i.Start(t, cmd)
 	t.Cleanup(func() {
 		if code := i.Stop(t); code != 0 {
 			t.Errorf("SIGTERM gave exit code %d", code)
@@ -168,9 +188,14 @@ func (i *instance) wantHealthy(t *testing.T, command []string) {
 
 func simulate(t *testing.T, options sim.Options) (brokers string) {
 	t.Helper()
+	return strings.Join(simulateCluster(t, "", options).Addrs(), ",")
+}
+
+func simulateCluster(t *testing.T, id string, options sim.Options) *sim.Server {
+	t.Helper()
 	testtool.SkipShort(t)
-	kafka, err := sim.Serve(sim.New(sim.Spec{Topics: sim.Topics(6)}), options)
+	kafka, err := sim.Serve(sim.New(sim.Spec{ClusterID: id, Topics: sim.Topics(6)}), options)
 	testtool.Must(t, err)
 	t.Cleanup(func() { _ = kafka.Close() })
-	return strings.Join(kafka.Addrs(), ",")
+	return kafka
 }

@@ -50,6 +50,7 @@ type container struct {
 	Name, Image   string
 	Command, Args []string
 	Env           []struct{ Name, Value string }
+	Resources     struct{ Requests, Limits map[string]string }
 	RestartPolicy string `yaml:"restartPolicy"`
 	Ports         []struct {
 		Name string
@@ -79,7 +80,8 @@ type volume struct {
 		Optional bool
 		Items    []struct{ Key, Path string }
 	}
-	EmptyDir struct {
+	ConfigMap struct{ Name string } `yaml:"configMap"`
+	EmptyDir  struct {
 		SizeLimit string `yaml:"sizeLimit"`
 	} `yaml:"emptyDir"`
 	Claim struct {
@@ -122,6 +124,10 @@ func (all manifests) kinds() (kinds []string) {
 	}
 	slices.Sort(kinds)
 	return kinds
+}
+
+func (all manifests) ofKind(kind string) manifests {
+	return slices.DeleteFunc(slices.Clone(all), func(m manifest) bool { return m.Kind != kind })
 }
 
 // first finds the first object of any of the kinds.

@@ -85,7 +85,7 @@ func (in installation) command(t *testing.T, settings rollcalltest.Settings, arg
 func (in installation) start(t *testing.T, settings rollcalltest.Settings, args ...string) *instance {
 	t.Helper()
 	settings["ROLLCALL_LISTEN"] = testtool.Addr(t)
-	i := &instance{testtool.NewProcess(t, in.binary, 20), settings}
+	i := &instance{Process: testtool.NewProcess(t, in.binary, 20), env: settings}
 	i.Start(t, in.command(t, settings, args...))
 	return i
 }
@@ -135,7 +135,7 @@ func installDeb(t *testing.T) installation {
 	// What systemd would do for User= and StateDirectory=.
 	unit := assignments(t, unitFile, "")
 	run(t, "install", "-d", "-o", unit["User"], "-g", unit["User"], "-m", unit["StateDirectoryMode"], "/var/lib/"+unit["StateDirectory"])
-	return installation{binary: strings.Fields(unit["ExecStart"])[0], user: unit["User"]}
+	return installation{binary: strings.Fields(unit["ExecStart"])[1], user: unit["User"]}
 }
 
 func goInstall(t *testing.T) installation {

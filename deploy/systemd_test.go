@@ -1,8 +1,11 @@
 package deploy_test
 
 import (
+	"maps"
+	"path/filepath"
 	"regexp"
 	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -50,13 +53,40 @@ func TestEveryExampleInTheEnvironmentFileIsValid(t *testing.T) {
 	}
 }
 
-func TestUnitStartsTheDaemon(t *testing.T) {
+// unitLaunch has the unit's own settings, and those of its environment file.
+func unitLaunch(t *testing.T, settings rollcalltest.Settings) launch {
+	t.Helper()
+	unit := assignments(t, unitFile, "")
+	command := strings.Fields(unit["ExecStart"])
+	maps.Copy(settings, assignments(t, unitFile, "Environment="))
+	return launch{wrapper: command[0], args: command[2:], env: settings, mounts: map[string]files{"/var/lib/" + unit["StateDirectory"]: nil}}
+}
+
+// reload runs the unit's ExecReload.
+func (i *instance) reload(t *testing.T) {
+	t.Helper()
+	run(t, "sh", "-c", strings.ReplaceAll(assignments(t, unitFile, "")["ExecReload"], "$MAINPID", strconv.Itoa(i.PID())))
+}
+
+func TestUnitStartsADaemonThatOutlivesAReload(t *testing.T) {
 	t.Parallel()
-	unit, env := assignments(t, unitFile, ""), assignments(t, unitFile, "Environment=")
-	env["ROLLCALL_BROKERS"] = assignments(t, envFile, "#")["ROLLCALL_BROKERS"]
-	launch{
-		args:   strings.Fields(unit["ExecStart"])[1:],
-		env:    env,
-		mounts: map[string]files{"/var/lib/" + unit["StateDirectory"]: nil},
-	}.start(t, simulate(t, sim.Options{})).awaitWatching(t, "kafka")
+	i := unitLaunch(t, rollcalltest.Settings{"ROLLCALL_BROKERS": assignments(t, envFile, "#")["ROLLCALL_BROKERS"]}).start(t, simulate(t, sim.Options{}))
+	i.awaitWatching(t, "kafka")
+	i.reload(t)
+	i.awaitWatching(t, "kafka") // and it must still exit 0 on SIGTERM
+}
+
+// A file that ends within a line is taken only when SIGHUP says so, which shows that the signal did it.
+func TestUnitReloadsTheClustersFile(t *testing.T) {
+	t.Parallel()
+	dir, name := filepath.Split(assignments(t, envFile, "#")["ROLLCALL_CLUSTERS_FILE"])
+	content := "clusters:\n  - brokers: " + simulate(t, sim.Options{}) + "\n    name: orders"
+	l := unitLaunch(t, rollcalltest.Settings{"ROLLCALL_CLUSTERS_FILE": dir + name})
+	l.mounts[dir] = files{name: content + "-old\n"}
+	i := l.start(t, "")
+	i.awaitVerdict(t, "orders-old", "healthy")
+	i.mount(t, dir, files{name: content})
+	i.await(t, "/api/v1/clusters", "file_error")
+	i.reload(t)
+	i.awaitVerdict(t, "orders", "healthy")
 }
