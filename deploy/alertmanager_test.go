@@ -53,32 +53,61 @@ func (m *matcher) UnmarshalYAML(node *yaml.Node) error {
 	return err
 }
 
-func routingOf(t *testing.T, all manifests) routing {
+func routingOf(t *testing.T, config manifest) routing {
 	t.Helper()
 	return parseYAML[routing](t, strings.NewReplacer(
 		"groupBy", "group_by", "groupWait", "group_wait", "groupInterval", "group_interval", "repeatInterval", "repeat_interval",
 		"inhibitRules", "inhibit_rules", "sourceMatch", "source_matchers", "targetMatch", "target_matchers",
-	).Replace(marshal(t, spec[yaml.Node](t, all.first(t, "AlertmanagerConfig")))))
+	).Replace(marshal(t, spec[yaml.Node](t, config))))
 }
 
-// operatorMerges does with an AlertmanagerConfig what the operator does by default: it confines
-// it to its namespace, and hangs it under a root whose receiver is "theirs".
-func operatorMerges(t *testing.T, all manifests) (configFile string) {
+// A matcherStrategy is the Alertmanager resource's alertmanagerConfigMatcherStrategy.
+type matcherStrategy string
+
+const (
+	onNamespace matcherStrategy = "OnNamespace"
+	unconfined  matcherStrategy = "None"
+)
+
+// operatorMerges does with the AlertmanagerConfigs what the operator does: by default it confines each to its
+// namespace, and it hangs them under a root whose receiver is "theirs". A receiver that sends becomes NAMESPACE/NAME.
+func operatorMerges(t *testing.T, all manifests, strategy matcherStrategy) (configFile string) {
 	t.Helper()
-	r := routingOf(t, all)
-	confined := matcher(fmt.Sprintf("namespace = %q", all.first(t, "AlertmanagerConfig").Metadata.Namespace))
-	r.Route.Matchers, r.Route.Continue = append(r.Route.Matchers, confined), true
-	for i := range r.Inhibit {
-		rule := &r.Inhibit[i]
-		rule.Source, rule.Target = append(rule.Source, confined), append(rule.Target, confined)
+	merged := routing{Route: route{Receiver: "theirs"}, Receivers: []receiver{{"theirs"}, {"nobody"}}}
+	for _, config := range all.ofKind("AlertmanagerConfig") {
+		r, namespace := routingOf(t, config), config.Metadata.Namespace
+		var confined []matcher
+		if strategy == onNamespace {
+			confined = []matcher{matcher(fmt.Sprintf("namespace = %q", namespace))}
+		}
+		for _, own := range r.Receivers {
+			if own.Name != "nobody" {
+				merged.Receivers = append(merged.Receivers, receiver{namespace + "/" + own.Name})
+			}
+		}
+		for i, child := range r.Route.Routes {
+			if child.Receiver != "nobody" {
+				r.Route.Routes[i].Receiver = namespace + "/" + child.Receiver
+			}
+		}
+		r.Route.Matchers, r.Route.Continue = append(r.Route.Matchers, confined...), true
+		merged.Route.Routes = append(merged.Route.Routes, r.Route)
+		for _, rule := range r.Inhibit {
+			rule.Source, rule.Target = append(rule.Source, confined...), append(rule.Target, confined...)
+			merged.Inhibit = append(merged.Inhibit, rule)
+		}
 	}
-	r.Route, r.Receivers = route{Receiver: "theirs", Routes: []route{r.Route}}, append(r.Receivers, receiver{"theirs"})
-	return tempFile(t, "alertmanager.yml", marshal(t, r))
+	return tempFile(t, "alertmanager.yml", marshal(t, merged))
+}
+
+func wantRouted(t *testing.T, config, receiver, alert, namespace string) {
+	t.Helper()
+	run(t, "amtool", "config", "routes", "test", "--config.file="+config, "--verify.receivers="+receiver, "alertname="+alert, "namespace="+namespace)
 }
 
 func TestAlertmanagerConfigIsTheShippedRouting(t *testing.T) {
 	t.Parallel()
-	got := routingOf(t, render(t, "everything"))
+	got := routingOf(t, render(t, "everything").first(t, "AlertmanagerConfig"))
 	want := parseYAML[routing](t, testtool.ReadFile(t, "../rules/alertmanager.yml"))
 	for i, added := range []string{`Replicas \\(ours\\)`, "BrokerDown"} {
 		allowList := &want.Inhibit[i].Target[0]
@@ -91,7 +120,7 @@ func TestAlertmanagerConfigIsTheShippedRouting(t *testing.T) {
 
 func TestTrialHoldsNothingBack(t *testing.T) {
 	t.Parallel()
-	if rules := routingOf(t, render(t, "rules-only")).Inhibit; len(rules) > 0 {
+	if rules := routingOf(t, render(t, "rules-only").first(t, "AlertmanagerConfig")).Inhibit; len(rules) > 0 {
 		t.Errorf("it inhibits: %v", rules)
 	}
 }
@@ -99,21 +128,30 @@ func TestTrialHoldsNothingBack(t *testing.T) {
 func TestAlertsArriveDespiteTheNamespaceMatcher(t *testing.T) {
 	t.Parallel()
 	for variant, receiverBySeverity := range map[string]map[string]string{
-		"everything": {"critical": "pager", "warning": "ticket", "none": "nobody"},
+		"everything": {"critical": "streams/pager", "warning": "streams/ticket", "none": "nobody"},
 		// With no integration of ours, no page may be swallowed.
 		"rules-only": {"critical": "theirs", "warning": "theirs", "none": "nobody"},
 	} {
 		all := render(t, variant, "--set=alertmanagerConfig.namespace=streams")
-		config := operatorMerges(t, all)
+		config := operatorMerges(t, all, onNamespace)
 		run(t, "amtool", "check-config", config)
-		wantRouted := func(receiver, alert, namespace string) {
-			run(t, "amtool", "config", "routes", "test", "--config.file="+config, "--verify.receivers="+receiver, "alertname="+alert, "namespace="+namespace)
-		}
-		wantRouted("theirs", "OfflinePartitions", "streams")
+		wantRouted(t, config, "theirs", "OfflinePartitions", "streams")
 		for _, rule := range spec[ruleFile](t, all.first(t, "PrometheusRule")).Groups[0].Rules {
 			if rule.Alert != "" {
-				wantRouted(receiverBySeverity[rule.Labels["severity"]], rule.Alert, rule.Labels["namespace"])
+				wantRouted(t, config, receiverBySeverity[rule.Labels["severity"]], rule.Alert, rule.Labels["namespace"])
 			}
 		}
 	}
+}
+
+func TestAFleetsPageGoesOutOnceUnderEitherStrategy(t *testing.T) {
+	t.Parallel()
+	all := render(t, "fleet")
+	for _, strategy := range []matcherStrategy{onNamespace, unconfined} {
+		config := operatorMerges(t, all, strategy)
+		wantRouted(t, config, "payments/pager", "KafkaIncident", "payments")
+		wantRouted(t, config, "kafka/pager", "KafkaIncident", "kafka")
+	}
+	one := operatorMerges(t, render(t, "fleet", "--set=alertmanagerConfig.perNamespace=false"), unconfined)
+	wantRouted(t, one, "kafka/pager", "KafkaIncident", "payments")
 }

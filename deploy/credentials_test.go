@@ -41,9 +41,14 @@ func (p pki) secrets() map[string]files {
 // simulate serves brokers that insist on a user's certificate.
 func (p pki) simulate(t *testing.T) (brokers string) {
 	t.Helper()
+	return simulate(t, p.mutualTLS(t))
+}
+
+func (p pki) mutualTLS(t *testing.T) sim.Options {
+	t.Helper()
 	config := &tls.Config{Certificates: []tls.Certificate{p.cluster.Broker(t).TLS()}, ClientAuth: tls.RequireAndVerifyClientCert, ClientCAs: x509.NewCertPool()}
 	config.ClientCAs.AddCert(p.clients.Cert)
-	return simulate(t, sim.Options{Wrap: func(_ int32, l net.Listener) net.Listener { return tls.NewListener(l, config) }})
+	return sim.Options{Wrap: func(_ int32, l net.Listener) net.Listener { return tls.NewListener(l, config) }}
 }
 
 func TestChartWithMutualTLS(t *testing.T) {
@@ -66,6 +71,18 @@ func TestChartNamesStrimzisListeners(t *testing.T) {
 		if env["ROLLCALL_BROKERS"] != want || (env["ROLLCALL_TLS_CA_FILE"] == "") != (flag == "strimzi.tls=false") {
 			t.Errorf("with %s, the settings are %v", flag, env)
 		}
+	}
+}
+
+func TestChartFollowsTheUserOperatorsPrefix(t *testing.T) {
+	t.Parallel()
+	p := newPKI(t)
+	secrets := p.secrets()
+	secrets["kafka-rollcall"] = secrets["rollcall"]
+	delete(secrets, "rollcall")
+	chartLaunch(t, "strimzi-tls", secrets, "--set=strimzi.secretPrefix=kafka-").start(t, p.simulate(t)).awaitWatching(t, "kafka/my-cluster")
+	if user := chartLaunch(t, "strimzi-scram", secrets, "--set=strimzi.secretPrefix=kafka-").env["ROLLCALL_SASL_USERNAME"]; user != "rollcall" {
+		t.Errorf("the user is %q: only its Secret has the prefix", user)
 	}
 }
 

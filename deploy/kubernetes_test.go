@@ -15,6 +15,7 @@ func TestKubernetesAdmitsEveryFormAsRestricted(t *testing.T) {
 	c := startControlPlane(t)
 	c.installOperatorKinds(t)
 
+	c.restrictedNamespace(t, "payments") // the fleet puts an AlertmanagerConfig there
 	for _, variant := range variants() {
 		t.Run(variant, func(t *testing.T) {
 			c.restrictedNamespace(t, variant)

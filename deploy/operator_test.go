@@ -58,8 +58,10 @@ func wantScraped(t *testing.T, podMonitor manifest, w workload) {
 
 func TestPrometheusRuleIsTheShippedRules(t *testing.T) {
 	t.Parallel()
-	rendered := render(t, "everything").first(t, "PrometheusRule")
+	const clusters = `prometheusRule: {expected: [orders, 'kafka/a "b"'], retired: [old.eu, kafka/older]}`
+	rendered := render(t, "everything", "--values="+tempFile(t, "values.yaml", clusters)).first(t, "PrometheusRule")
 	options := rules.Shipped()
+	options.Expected, options.Retired = []string{"orders", `kafka/a "b"`}, []string{"old.eu", "kafka/older"}
 	options.Grafana, options.Runbooks = "https://grafana.example.com", "https://docs.example.com/runbooks"
 	generated, err := rules.Generate(options)
 	testtool.Must(t, err)

@@ -16,12 +16,12 @@ const chart = "helm/rollcall"
 
 func TestSchemaKnowsEverySetting(t *testing.T) {
 	var schema struct {
-		Properties struct {
+		Definitions struct {
 			Settings struct{ Properties map[string]json.RawMessage }
 		}
 	}
 	testtool.Must(t, json.Unmarshal([]byte(testtool.ReadFile(t, chart+"/values.schema.json")), &schema))
-	known := slices.Concat(slices.Collect(maps.Keys(schema.Properties.Settings.Properties)), []string{
+	known := slices.Concat(slices.Collect(maps.Keys(schema.Definitions.Settings.Properties)), []string{
 		// The chart sets these itself, or from values of their own.
 		"ROLLCALL_CLUSTERS_FILE", "ROLLCALL_BROKERS", "ROLLCALL_CLUSTER_NAME", "ROLLCALL_LABELS", "ROLLCALL_LISTEN", "ROLLCALL_STATE_DIR", "ROLLCALL_MSK_CLUSTER_ARN",
 		"ROLLCALL_TLS", "ROLLCALL_TLS_CA_FILE", "ROLLCALL_TLS_CERT_FILE", "ROLLCALL_TLS_KEY_FILE",

@@ -1,74 +1,125 @@
 {{/*
-Gives `settings`, the daemon's environment, and `secrets`, which maps each
-directory under /etc/rollcall to its Secret and to the keys that it shows
-(all, if none is named). Explicit values win over Strimzi's names.
+Takes `own`, the values of one cluster, `top`, the top-level values, and `namespace`, where its Strimzi resources are.
+An entry of a fleet also has `inherits`, and `at`, which begins its errors.
+
+Gives `settings`, and `secrets`, which maps a purpose to a Secret's `name` and to `files`: the key that
+each setting names, or "" for the directory. With `whole`, all its keys are needed.
+An empty setting turns off an inherited one. Explicit values win over Strimzi's names.
 */}}
 {{- define "rollcall.connection" -}}
-{{- $v := .Values }}
-{{- $brokers := $v.brokers | default list | join "," }}
-{{- $name := $v.clusterName }}
-{{- $ca := dict "name" $v.tls.ca.secret "keys" (list $v.tls.ca.key) }}
-{{- $client := dict "name" $v.tls.client.secret "keys" (list $v.tls.client.certificateKey $v.tls.client.privateKeyKey) }}
-{{- $password := dict "name" $v.sasl.password.secret "keys" (list $v.sasl.password.key) }}
-{{- $mechanism := $v.sasl.mechanism }}
-{{- $username := $v.sasl.username }}
-
-{{- with $v.strimzi.cluster }}
-  {{- $brokers = $brokers | default (printf "%s-kafka-bootstrap.%s.svc:%d" . $.Release.Namespace (ternary 9093 9092 $v.strimzi.tls)) }}
-  {{- $name = $name | default (printf "%s/%s" $.Release.Namespace .) }}
-  {{- if and $v.strimzi.tls (not $ca.name) (not $v.tls.enabled) }}
-    {{- /* Every key: while Strimzi replaces the CA, the brokers still show the old one, under a dated name. */}}
-    {{- $ca = dict "name" (printf "%s-cluster-ca-cert" .) "keys" list }}
-  {{- end }}
+{{- $own := .own }}
+{{- $settings := dict }}
+{{- $secrets := include "rollcall.namedSecrets" . | fromJson }}
+{{- with $own.brokers }}{{ $_ := set $settings "ROLLCALL_BROKERS" (join "," .) }}{{ end }}
+{{- with $own.name | default $own.clusterName }}{{ $_ := set $settings "ROLLCALL_CLUSTER_NAME" . }}{{ end }}
+{{- with dig "msk" "clusterArn" "" $own }}{{ $_ := set $settings "ROLLCALL_MSK_CLUSTER_ARN" . }}{{ end }}
+{{- if hasKey ($own.tls | default dict) "enabled" }}
+  {{- $_ := set $settings "ROLLCALL_TLS" (ternary "true" "" $own.tls.enabled) }}
 {{- end }}
-{{- with $v.strimzi.user }}
-  {{- if not $v.strimzi.cluster }}{{ fail "strimzi.user needs strimzi.cluster" }}{{ end }}
-  {{- if eq $v.strimzi.authentication "scram-sha-512" }}
-    {{- $mechanism = $mechanism | default "SCRAM-SHA-512" }}
-    {{- $username = $username | default . }}
-    {{- if not $password.name }}{{ $password = dict "name" . "keys" (list "password") }}{{ end }}
-  {{- else if not $v.strimzi.tls }}
-    {{- fail "strimzi.authentication=tls needs strimzi.tls: for a plain listener, use scram-sha-512" }}
-  {{- else if not $client.name }}
-    {{- $client = dict "name" . "keys" (list "user.crt" "user.key") }}
-  {{- end }}
+{{- range $field, $value := pick ($own.sasl | default dict) "mechanism" "username" }}
+  {{- $_ := set $settings (printf "ROLLCALL_SASL_%s" (upper $field)) $value }}
 {{- end }}
 
-{{- if and $password.name (not (or $mechanism $v.msk.clusterArn $v.clientProperties.secret)) }}
-  {{- fail "sasl.password needs sasl.mechanism" }}
+{{- if dig "strimzi" "cluster" "" $own }}
+  {{- include "rollcall.addStrimzi" (dict "own" $own "top" .top "at" .at "namespace" .namespace "settings" $settings "secrets" $secrets) }}
 {{- end }}
-{{- if not (or $brokers $v.msk.clusterArn $v.clientProperties.secret) }}
-  {{- fail "name a Kafka cluster: set brokers, strimzi.cluster, msk.clusterArn or clientProperties.secret" }}
+{{- range $setting, $value := $own.settings }}
+  {{- if not (kindIs "invalid" $value) }}{{ $_ := set $settings $setting (toString $value) }}
+  {{- else if $.inherits }}{{ $_ := set $settings $setting "" }}{{ end }}
+{{- end }}
+{{- dict "settings" $settings "secrets" $secrets | toJson }}
 {{- end }}
 
-{{- $settings := dict
-  "ROLLCALL_BROKERS" $brokers
-  "ROLLCALL_CLUSTER_NAME" $name
-  "ROLLCALL_STATE_DIR" "/var/lib/rollcall"
-  "ROLLCALL_MSK_CLUSTER_ARN" $v.msk.clusterArn
-  "ROLLCALL_TLS" (ternary "true" "" $v.tls.enabled)
-  "ROLLCALL_SASL_MECHANISM" $mechanism
-  "ROLLCALL_SASL_USERNAME" $username }}
+{{/* Gives the Secrets that `own` names. The Secret or key that it leaves out is that of `top`. */}}
+{{- define "rollcall.namedSecrets" -}}
+{{- $purposes := dict
+  "ca" (list "tls.ca" (dict "ROLLCALL_TLS_CA_FILE" "key"))
+  "client" (list "tls.client" (dict "ROLLCALL_TLS_CERT_FILE" "certificateKey" "ROLLCALL_TLS_KEY_FILE" "privateKeyKey"))
+  "sasl" (list "sasl.password" (dict "ROLLCALL_SASL_PASSWORD_FILE" "key"))
+  "properties" (list "clientProperties" (dict "ROLLCALL_CLIENT_PROPERTIES" "key"))
+  "admin-token" (list "adminToken" (dict "ROLLCALL_ADMIN_TOKEN_FILE" "key"))
+  "pagerduty" (list "notifications.pagerduty" (dict "ROLLCALL_PAGERDUTY_KEY_FILE" "key"))
+  "slack" (list "notifications.slack" (dict "ROLLCALL_SLACK_URL_FILE" "key"))
+  "webhook" (list "notifications.webhook" (dict "ROLLCALL_WEBHOOK_URL_FILE" "key"))
+  "heartbeat" (list "notifications.heartbeat" (dict "ROLLCALL_HEARTBEAT_URL_FILE" "key")) }}
 {{- $secrets := dict }}
-{{- if $ca.name }}
-  {{- $_ := set $secrets "ca" $ca }}
-  {{- $_ = set $settings "ROLLCALL_TLS_CA_FILE" (prepend $ca.keys "/etc/rollcall/ca" | join "/") }}
+{{- range $purpose, $spec := $purposes }}
+  {{- $own := $.own }}
+  {{- $top := $.top }}
+  {{- range splitList "." (first $spec) }}
+    {{- $own = get $own . | default dict }}
+    {{- $top = get $top . | default dict }}
+  {{- end }}
+  {{- if $own }}
+    {{- $at := printf "%s%s" ($.at | default "") (first $spec) }}
+    {{- $name := hasKey $own "secret" | ternary $own.secret $top.secret | default "" }}
+    {{- if and $.inherits (not $name) (not (hasKey $own "secret")) }}{{ fail (printf "%s needs a secret" $at) }}{{ end }}
+    {{- $files := dict }}
+    {{- range $setting, $field := last $spec }}
+      {{- $key := get $own $field | default (get $top $field) }}
+      {{- if and $name (not $key) }}{{ fail (printf "%s needs a %s: --reuse-values leaves out the defaults of a newer chart, and --reset-then-reuse-values does not" $at $field) }}{{ end }}
+      {{- $_ := set $files $setting $key }}
+    {{- end }}
+    {{- $_ := set $secrets $purpose (dict "name" $name "files" $files "whole" (eq $purpose "properties")) }}
+  {{- end }}
 {{- end }}
-{{- if $client.name }}
-  {{- $_ := set $secrets "client" $client }}
-  {{- $_ = set $settings "ROLLCALL_TLS_CERT_FILE" (printf "/etc/rollcall/client/%s" (first $client.keys)) }}
-  {{- $_ = set $settings "ROLLCALL_TLS_KEY_FILE" (printf "/etc/rollcall/client/%s" (last $client.keys)) }}
+{{- toJson $secrets }}
 {{- end }}
-{{- if $password.name }}
-  {{- $_ := set $secrets "sasl" $password }}
-  {{- $_ = set $settings "ROLLCALL_SASL_PASSWORD_FILE" (printf "/etc/rollcall/sasl/%s" (first $password.keys)) }}
+
+{{/* Fills in what `settings` and `secrets` lack from Strimzi's names. */}}
+{{- define "rollcall.addStrimzi" -}}
+{{- $strimzi := deepCopy .top.strimzi }}
+{{- range $field, $value := .own.strimzi }}{{ $_ := set $strimzi $field $value }}{{ end }}
+{{- $names := dict
+  "ROLLCALL_BROKERS" (printf "%s-kafka-bootstrap.%s.svc:%d" $strimzi.cluster .namespace (ternary 9093 9092 $strimzi.tls))
+  "ROLLCALL_CLUSTER_NAME" (printf "%s/%s" .namespace $strimzi.cluster) }}
+{{- $secrets := dict }}
+{{- if and $strimzi.tls (not .settings.ROLLCALL_TLS) }}
+  {{- /* Every key: while Strimzi replaces the CA, the brokers still show the old one, under a dated name. */}}
+  {{- $name := $strimzi.caSecret | default (printf "%s-cluster-ca-cert" $strimzi.cluster) }}
+  {{- $_ := set $secrets "ca" (dict "name" $name "files" (dict "ROLLCALL_TLS_CA_FILE" "") "whole" true "guessed" (not $strimzi.caSecret)) }}
 {{- end }}
-{{- with $v.clientProperties.secret }}
-  {{- $_ := set $secrets "properties" (dict "name" . "keys" list) }}
-  {{- $_ = set $settings "ROLLCALL_CLIENT_PROPERTIES" (printf "/etc/rollcall/properties/%s" $v.clientProperties.key) }}
+{{- with $strimzi.user }}
+  {{- $secret := dict "name" ($strimzi.userSecret | default (printf "%s%s" ($strimzi.secretPrefix | default "") .)) "guessed" (not $strimzi.userSecret) }}
+  {{- if eq $strimzi.authentication "scram-sha-512" }}
+    {{- $names = merge $names (dict "ROLLCALL_SASL_MECHANISM" "SCRAM-SHA-512" "ROLLCALL_SASL_USERNAME" .) }}
+    {{- $_ := set $secrets "sasl" (set $secret "files" (dict "ROLLCALL_SASL_PASSWORD_FILE" "password")) }}
+  {{- else if $strimzi.tls }}
+    {{- $_ := set $secrets "client" (set $secret "files" (dict "ROLLCALL_TLS_CERT_FILE" "user.crt" "ROLLCALL_TLS_KEY_FILE" "user.key")) }}
+  {{- else }}
+    {{- fail (printf "%sstrimzi.authentication=tls needs strimzi.tls: for a plain listener, use scram-sha-512" ($.at | default "")) }}
+  {{- end }}
 {{- end }}
-{{- range $setting, $value := $v.settings }}
-  {{- if not (kindIs "invalid" $value) }}{{ $_ := set $settings $setting (toString $value) }}{{ end }}
+{{- range $setting, $value := $names }}
+  {{- if not (get $.settings $setting) }}{{ $_ := set $.settings $setting $value }}{{ end }}
 {{- end }}
-{{- dict "settings" $settings "secrets" $secrets | toYaml }}
+{{- range $purpose, $secret := $secrets }}
+  {{- if not (dig $purpose "name" "" $.secrets) }}{{ $_ := set $.secrets $purpose $secret }}{{ end }}
+{{- end }}
+{{- end }}
+
+{{/*
+Takes a connection and the `mounts` so far, and adds to both: each Secret to the mounts, and its files to the settings.
+A mount is by its directory under /etc/rollcall. With `shared` that follows the Secret's name, so that clusters
+may come, go and move without a change to the pod.
+*/}}
+{{- define "rollcall.mount" -}}
+{{- range $purpose, $secret := .connection.secrets }}
+  {{- $directory := $.shared | ternary (printf "secrets/%s" $secret.name) $purpose }}
+  {{- range $setting, $key := $secret.files }}
+    {{- if not (hasKey $.connection.settings $setting) }}
+      {{- $path := list "/etc/rollcall" $directory $key | compact | join "/" }}
+      {{- $_ := set $.connection.settings $setting (empty $secret.name | ternary "" $path) }}
+    {{- end }}
+  {{- end }}
+  {{- if $secret.name }}
+    {{- /* One cluster's missing Secret makes that cluster blind, and must not keep the pod from watching the others. */}}
+    {{- $mount := get $.mounts $directory | default (dict "secret" $secret.name "keys" list "optional" $.shared) }}
+    {{- $_ := set $mount "volume" ($.shared | ternary (printf "secret-%s" (sha256sum $secret.name | trunc 16)) $purpose) }}
+    {{- $_ = set $mount "whole" (or $mount.whole $secret.whole) }}
+    {{- range $_, $key := $secret.files }}{{ $_ := set $mount "keys" (append $mount.keys $key | uniq) }}{{ end }}
+    {{- if $.shared }}{{ $_ = set $mount "keys" (sortAlpha $mount.keys) }}{{ end }}
+    {{- $_ = set $.mounts $directory $mount }}
+  {{- end }}
+{{- end }}
 {{- end }}

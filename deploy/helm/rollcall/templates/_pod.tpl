@@ -1,5 +1,5 @@
 {{- define "rollcall.pod" -}}
-{{- $connection := include "rollcall.connection" . | fromYaml -}}
+{{- $daemon := include "rollcall.daemon" . | fromJson -}}
 metadata:
   labels:
     {{- merge (include "rollcall.selector" . | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 4 }}
@@ -33,7 +33,7 @@ spec:
       imagePullPolicy: {{ .Values.image.pullPolicy }}
       args: [serve]
       env:
-        {{- range $name, $value := $connection.settings }}
+        {{- range $name, $value := $daemon.settings }}
         {{- if $value }}
         - name: {{ $name }}
           value: {{ $value | quote }}
@@ -48,7 +48,7 @@ spec:
       # Neither probe depends on Kafka: rollcall must stay up to report an outage.
       {{- range $probe := list "livenessProbe" "readinessProbe" }}
       {{ $probe }}:
-        {{- if $connection.settings.ROLLCALL_WEB_CONFIG_FILE }}
+        {{- if $daemon.settings.ROLLCALL_WEB_CONFIG_FILE }}
         exec:
           command: [rollcall, healthcheck]
         {{- else }}
@@ -58,13 +58,18 @@ spec:
         {{- end }}
         timeoutSeconds: 5
       {{- end }}
-      resources: {{- toYaml .Values.resources | nindent 8 }}
+      resources: {{- include "rollcall.resources" . | nindent 8 }}
       securityContext: {{- toYaml .Values.securityContext | nindent 8 }}
       volumeMounts:
         - name: state
           mountPath: /var/lib/rollcall
-        {{- range $directory, $_ := $connection.secrets }}
-        - name: {{ $directory }}
+        {{- if $daemon.file }}
+        - name: clusters
+          mountPath: /etc/rollcall/clusters
+          readOnly: true
+        {{- end }}
+        {{- range $directory, $mount := $daemon.mounts }}
+        - name: {{ $mount.volume }}
           mountPath: /etc/rollcall/{{ $directory }}
           readOnly: true
         {{- end }}
@@ -76,13 +81,21 @@ spec:
     - name: state
       emptyDir: {}
     {{- end }}
-    {{- range $directory, $secret := $connection.secrets }}
-    - name: {{ $directory }}
+    {{- if $daemon.file }}
+    - name: clusters
+      configMap:
+        name: {{ include "rollcall.fullname" . }}-clusters
+    {{- end }}
+    {{- range $daemon.mounts }}
+    - name: {{ .volume }}
       secret:
-        secretName: {{ $secret.name | quote }}
-        {{- with $secret.keys }}
+        secretName: {{ .secret | quote }}
+        {{- if .optional }}
+        optional: true
+        {{- end }}
+        {{- if not .whole }}
         items:
-          {{- range uniq . }}
+          {{- range .keys }}
           - key: {{ quote . }}
             path: {{ quote . }}
           {{- end }}

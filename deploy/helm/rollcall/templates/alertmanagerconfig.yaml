@@ -15,12 +15,17 @@
     {{- $routed = append $routed (first $route.matchers).value }}
   {{- end }}
 {{- end }}
+
+{{- $namespaces := list (include "rollcall.alertNamespace" .) }}
+{{- if dig "perNamespace" true $options }}{{ $namespaces = include "rollcall.alertNamespaces" . | fromJsonArray }}{{ end }}
+{{- range $namespace := $namespaces }}
+---
 apiVersion: monitoring.coreos.com/v1alpha1
 kind: AlertmanagerConfig
 metadata:
-  name: {{ include "rollcall.fullname" . }}
-  namespace: {{ include "rollcall.alertNamespace" . | quote }}
-  labels: {{- include "rollcall.operatorLabels" (list . $options.labels) | nindent 4 }}
+  name: {{ include "rollcall.fullname" $ }}
+  namespace: {{ quote $namespace }}
+  labels: {{- include "rollcall.operatorLabels" (list $ $options.labels) | nindent 4 }}
 spec:
   route:
     receiver: nobody
@@ -29,6 +34,12 @@ spec:
       - name: alertname
         matchType: =~
         value: {{ join "|" $routed | quote }}
+      {{- if gt (len $namespaces) 1 }}
+      # Where the operator does not add this itself, each namespace's copy would send every page.
+      - name: namespace
+        matchType: "="
+        value: {{ quote $namespace }}
+      {{- end }}
     routes:
       {{- range $routes }}
       - {{ toJson . }}
@@ -43,4 +54,5 @@ spec:
       equal: {{ toJson .equal }}
     {{- end }}
   {{- end }}
+{{- end }}
 {{- end }}

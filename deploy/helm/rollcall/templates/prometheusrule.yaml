@@ -1,10 +1,18 @@
 {{- if .Values.prometheusRule.enabled }}
-{{- $rules := include "rollcall.file" (list . "rollcall.rules.yml") | fromYaml }}
+{{- $rules := include "rollcall.rules" . | fromYaml }}
+{{- $namespace := include "rollcall.alertNamespace" . }}
+{{- $routed := include "rollcall.alertNamespaces" . | fromJsonArray | join "|" }}
 {{- $links := dict "runbook_url" (list "docs/runbooks" .Values.prometheusRule.runbooksUrl) "dashboard_url" (list "http://localhost:3000" .Values.prometheusRule.grafanaUrl) }}
 {{- range $group := $rules.groups }}
   {{- range $rule := $group.rules }}
     {{- if $rule.alert }}
-      {{- $_ := set $rule.labels "namespace" (include "rollcall.alertNamespace" $) }}
+      {{- if include "rollcall.isFleet" $ }}
+        {{- /* An alert keeps its cluster's namespace. One with none, or with one that has no route, gets the default. */}}
+        {{- $kept := printf `label_replace(%s, "namespace", "$1", "namespace", "(%s)|.*")` (trim $rule.expr) $routed }}
+        {{- $_ := set $rule "expr" (printf `label_replace(%s, "namespace", %q, "namespace", "")` $kept $namespace) }}
+      {{- else }}
+        {{- $_ := set $rule.labels "namespace" $namespace }}
+      {{- end }}
       {{- range $name, $link := $links }}
         {{- with last $link }}{{ $_ := set $rule.annotations $name (get $rule.annotations $name | trimPrefix (first $link) | print (trimSuffix "/" .)) }}{{ end }}
       {{- end }}
