@@ -138,7 +138,7 @@ func TestChartRefusesEveryReservedLabel(t *testing.T) {
 func TestChartNeedsNoneOfItsNewerValues(t *testing.T) {
 	t.Parallel()
 	var flags []string
-	for _, value := range strings.Fields(`labels notifications adminToken clusters discover strimzi.secretPrefix strimzi.caSecret strimzi.userSecret
+	for value := range strings.FieldsSeq(`labels notifications adminToken clusters discover strimzi.secretPrefix strimzi.caSecret strimzi.userSecret
 		prometheusRule.expected prometheusRule.retired alertmanagerConfig.perNamespace`) {
 		flags = append(flags, "--set="+value+"=null")
 	}

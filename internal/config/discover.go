@@ -150,7 +150,7 @@ func (p *parser) search(entry *yaml.Node, defaults layer) (searches []Search, er
 		return nil, faultAt(entry, "%w", err)
 	}
 	for _, list := range regions {
-		for _, region := range strings.Split(list.Value, ",") {
+		for region := range strings.SplitSeq(list.Value, ",") {
 			if s.Region, s.Config = strings.TrimSpace(region), example.Config; !awsRegion.MatchString(s.Region) {
 				return nil, faultAt(list, "region: takes one of AWS's regions, such as eu-west-1, or a list of them")
 			}

@@ -23,13 +23,11 @@ func TestFleetTakesEveryName(t *testing.T) {
 	const moved = "kafka/my-cluster"
 	state, file, kafka := filepath.Join(t.TempDir(), "state"), filepath.Join(t.TempDir(), "clusters.yml"), simulate(t, "moved")
 	d := Serve(t, Settings{"ROLLCALL_BROKERS": brokers(kafka), "ROLLCALL_CLUSTER_NAME": moved, "ROLLCALL_STATE_DIR": state, "ROLLCALL_ADMIN_TOKEN": "token"})
-	succeed := func(args ...string) string {
+	succeed := func(args ...string) {
 		t.Helper()
-		result := Run(t, d.Settings, args...)
-		if result.ExitCode != 0 {
+		if result := Run(t, d.Settings, args...); result.ExitCode != 0 {
 			t.Errorf("%q: %v", args, result)
 		}
-		return result.Stdout
 	}
 	declared := func(name string) Condition {
 		return Metric("rollcall_maintenance_end_timestamp_seconds", "kafka_cluster", name).Present()
