@@ -20,6 +20,8 @@ import (
 type Cluster struct {
 	Source
 	labels []*dto.LabelPair
+	// labelTexts are those, as the text format has them.
+	labelTexts [][]byte
 	// registry is nil without Collectors.
 	registry *prometheus.Registry
 }
@@ -29,6 +31,7 @@ func NewCluster(source Source) *Cluster {
 	c := &Cluster{Source: source}
 	for _, name := range slices.Sorted(maps.Keys(source.Labels)) {
 		c.labels = append(c.labels, &dto.LabelPair{Name: &name, Value: new(source.Labels[name])})
+		c.labelTexts = append(c.labelTexts, appendLabel(nil, name, source.Labels[name]))
 	}
 	if len(source.Collectors) > 0 {
 		c.registry = prometheus.NewRegistry()
@@ -37,8 +40,23 @@ func NewCluster(source Source) *Cluster {
 	return c
 }
 
-var sortedFamilies = sync.OnceValue(func() []family {
-	return slices.SortedFunc(slices.Values(families()), func(a, b family) int { return cmp.Compare(a.name, b.name) })
+type sortedFamily struct {
+	family
+	header string
+	// order has the indexes of its labels, in order of name.
+	order []int
+}
+
+var sortedFamilies = sync.OnceValue(func() (all []sortedFamily) {
+	for _, f := range families() {
+		sorted := sortedFamily{family: f, header: textHeader(&f)}
+		for _, name := range slices.Sorted(slices.Values(f.labels)) {
+			sorted.order = append(sorted.order, slices.Index(f.labels, name))
+		}
+		all = append(all, sorted)
+	}
+	slices.SortFunc(all, func(a, b sortedFamily) int { return cmp.Compare(a.name, b.name) })
+	return all
 })
 
 var processRegistry = sync.OnceValue(func() *prometheus.Registry {
@@ -56,6 +74,7 @@ type exposition struct {
 	family []*dto.Metric
 
 	encoder expfmt.Encoder
+	isText  bool
 	// wanted is empty for every family.
 	wanted []string
 	// reading is the cluster whose code is running, if any.
@@ -75,7 +94,7 @@ type series struct {
 func (e *exposition) write(f Fleet, format expfmt.Format) {
 	for {
 		e.page.Reset()
-		e.encoder = expfmt.NewEncoder(&e.page, format)
+		e.encoder, e.isText = expfmt.NewEncoder(&e.page, format), format.FormatType() == expfmt.TypeTextPlain
 		failed := e.try(f)
 		if failed == nil {
 			return
@@ -102,7 +121,7 @@ func (e *exposition) try(f Fleet) (failed *Cluster) {
 	for i := range all {
 		family := &all[i]
 		e.family = e.family[:0]
-		emit := func(value float64, labelValues ...string) { e.add(family, value, labelValues) }
+		emit := e.emitterOf(family)
 		for k, c := range f.Clusters {
 			e.reading = c
 			family.read(snapshots[k], emit)
@@ -111,6 +130,22 @@ func (e *exposition) try(f Fleet) (failed *Cluster) {
 		e.encode(&dto.MetricFamily{Name: &family.name, Help: &family.help, Type: &family.kind, Metric: e.family})
 	}
 	return nil
+}
+
+// emitterOf writes text straight to the page, and gathers a family for the encoder otherwise.
+func (e *exposition) emitterOf(f *sortedFamily) emitter {
+	if !e.isText || !e.wants(f.name) {
+		return func(value float64, labelValues ...string) { e.add(&f.family, value, labelValues) }
+	}
+	header := f.header
+	return func(value float64, labelValues ...string) {
+		e.page.Write(appendSeries(append(e.page.AvailableBuffer(), header...), f, e.reading, value, labelValues))
+		header = ""
+	}
+}
+
+func (e *exposition) wants(name string) bool {
+	return len(e.wanted) == 0 || slices.Contains(e.wanted, name)
 }
 
 // registered gathers the families that come from registries. Trouble with one must not take the verdicts with it.
@@ -144,7 +179,7 @@ func registered(f Fleet) []*dto.MetricFamily {
 }
 
 func (e *exposition) encode(family *dto.MetricFamily) {
-	if len(family.Metric) > 0 && (len(e.wanted) == 0 || slices.Contains(e.wanted, family.GetName())) {
+	if len(family.Metric) > 0 && e.wants(family.GetName()) {
 		_ = e.encoder.Encode(family) // a buffer takes all, and the families are sound
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -93,11 +94,18 @@ var expositions = sync.Pool{New: func() any { return new(exposition) }}
 // FleetHandler serves the metrics of every cluster, and the process's own once.
 // It does not compress, which would cost more than making the page.
 func FleetHandler(latest func() Fleet) http.Handler {
+	var lastLength atomic.Int64
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		e, format := expositions.Get().(*exposition), expfmt.NegotiateAccept(r.Header, expfmt.DefaultAcceptedFormats()...)
 		defer expositions.Put(e)
 		e.wanted = r.URL.Query()["name[]"]
+		// The pool seldom outlasts a scrape interval, and a page that grew by doubling would take four times its size.
+		e.page.Reset()
+		if length := int(lastLength.Load()); e.page.Cap() < length {
+			e.page.Grow(length + length/16)
+		}
 		e.write(latest(), format)
+		lastLength.Store(int64(e.page.Len()))
 		w.Header().Set("Vary", "Accept")
 		w.Header().Set("Content-Type", string(format))
 		w.Header().Set("Content-Length", strconv.Itoa(e.page.Len()))
