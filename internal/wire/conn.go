@@ -35,6 +35,7 @@ var spaces = sync.Pool{New: func() any { return new([windowBytes]byte) }}
 // unasked, so the net.Conn may be handed on between requests.
 type Conn struct {
 	conn        net.Conn
+	writer      io.Writer
 	reader      *bufio.Reader
 	formatter   *kmsg.RequestFormatter
 	versions    Versions
@@ -51,7 +52,8 @@ type Conn struct {
 
 // NewConn wraps a connection. It does no I/O.
 func NewConn(conn net.Conn) *Conn {
-	return &Conn{conn: conn, reader: bufio.NewReaderSize(conn, probeBytes), formatter: kmsg.NewRequestFormatter(kmsg.FormatterClientID(clientID))}
+	socket := direct(conn)
+	return &Conn{conn: conn, writer: socket, reader: bufio.NewReaderSize(socket, probeBytes), formatter: kmsg.NewRequestFormatter(kmsg.FormatterClientID(clientID))}
 }
 
 // Close closes the connection.
@@ -178,7 +180,7 @@ func (c *Conn) exchange(ctx context.Context, req kmsg.Request, read func(*io.Lim
 func (c *Conn) roundTrip(req kmsg.Request, read func(*io.LimitedReader) error) error {
 	c.correlation++
 	c.request = c.formatter.AppendRequest(c.request[:0], req, c.correlation)
-	if _, err := c.conn.Write(c.request); err != nil {
+	if _, err := c.writer.Write(c.request); err != nil {
 		return err
 	}
 	if err := c.readLength(maxAnswerBytes(req)); err != nil {
