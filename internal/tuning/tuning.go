@@ -16,7 +16,7 @@ type pace struct{ budget, leastPercent int }
 
 var (
 	// A large cluster's heap is mostly arrays without pointers, which cost nothing to mark.
-	clusterPace = pace{budget: 26 << 20, leastPercent: 20}
+	clusterPace = pace{budget: 20 << 20, leastPercent: 20}
 	fleetPace   = pace{budget: 72 << 20, leastPercent: 40}
 )
 
@@ -32,8 +32,12 @@ func Apply(ctx context.Context, environ map[string]string, fleet bool) {
 		}
 		p.keep(ctx)
 	}
-	if environ["GOMAXPROCS"] == "" && !fleet {
-		runtime.GOMAXPROCS(1)
+	switch {
+	case environ["GOMAXPROCS"] != "":
+	case fleet:
+		go followLoad(ctx, processCPU, useProcessors)
+	default:
+		useProcessors(false)
 		context.AfterFunc(ctx, runtime.SetDefaultGOMAXPROCS)
 	}
 }
