@@ -143,7 +143,7 @@ func (p *parser) search(entry *yaml.Node, defaults layer) (searches []Search, er
 	if err != nil {
 		return nil, err
 	}
-	s.settings = defaults.under(own)
+	s.settings, _ = defaults.forCluster(own)
 	// What would be wrong with every cluster that it finds is wrong with the file.
 	example, err := s.Cluster("arn:aws:kafka:eu-west-1:1:cluster/discovered/1")
 	if err != nil {

@@ -254,7 +254,11 @@ func (p *parser) clusters(entries []pair, f *File) ([]Cluster, error) {
 			return nil, err
 		}
 		f.Warnings = append(f.Warnings, f.defaults.blanked(own)...)
-		if clusters[i], err = f.defaults.under(own).cluster(); err != nil {
+		settings, unpaged := f.defaults.forCluster(own)
+		if unpaged {
+			f.Warnings = append(f.Warnings, fmt.Sprintf("line %d: this cluster has no pagerduty_key, so it pages nobody at pagerduty_url: write pagerduty_key: null if that is meant", entry.key.Line))
+		}
+		if clusters[i], err = settings.cluster(); err != nil {
 			bad, _ := errors.AsType[settingError](err)
 			return nil, fmt.Errorf("line %d: %w", cmp.Or(bad.line, entry.key.Line), err)
 		}

@@ -216,3 +216,23 @@ func TestASecretGivenInPlaceOfItsFileIsNotShown(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestOnlySomeClustersNeedAKeyForTheDefaultPagerDutyURL(t *testing.T) {
+	const content = `
+defaults: {pagerduty_url: "https://eu"}
+clusters:
+  - {name: a, brokers: a, pagerduty_key: k}
+  - {name: b, brokers: b}
+discover: {region: eu-west-1}
+`
+	f := parse(t, content, nil)
+	if got := keysOf(f.Clusters[0]) + ";" + keysOf(f.Clusters[1]); got != "pagerduty_key=k pagerduty_url=https://eu;" {
+		t.Errorf("got %s", got)
+	}
+	if len(f.Warnings) != 1 || !strings.HasPrefix(f.Warnings[0], "line 5: this cluster has no pagerduty_key") {
+		t.Errorf("warnings: %q", f.Warnings)
+	}
+	if _, err := ParseFile("", []byte("clusters: [{name: a, brokers: a, pagerduty_url: 'https://eu'}]"), nil); err == nil {
+		t.Error("a cluster's own URL is taken without a key")
+	}
+}

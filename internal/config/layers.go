@@ -110,6 +110,16 @@ func (l layer) under(top layer) layer {
 	return layer{values: values, lines: lines}
 }
 
+// forCluster lays a cluster's own settings over the defaults. These may have PagerDuty's region for the clusters that have a key.
+func (l layer) forCluster(own layer) (_ layer, unpaged bool) {
+	const address, key = "ROLLCALL_PAGERDUTY_URL", "ROLLCALL_PAGERDUTY_KEY"
+	l = l.under(own)
+	if unpaged = l.values[address] != "" && cmp.Or(own.values[address], l.values[key], l.values[key+"_FILE"]) == ""; unpaged {
+		delete(l.values, address)
+	}
+	return l, unpaged
+}
+
 func (l layer) cluster() (Cluster, error) {
 	cfg, err := Load(l.values)
 	if err == nil {
