@@ -337,6 +337,8 @@ groups:
             {{- else if eq $cause "state_unwritable" }}rollcall cannot write its state directory, so a restart would lose its memory
             {{- else if eq $cause "state_slow_disk" }}rollcall's state directory is too slow, so a restart would lose its memory
             {{- else if eq $cause "notification_failing" }}a receiver does not take rollcall's notifications
+            {{- else if eq $cause "clusters_file_refused" }}its daemon refuses the clusters file, so no change to it is in force
+            {{- else if eq $cause "discovery_failing" }}its daemon cannot discover clusters, so others may go unwatched
             {{- else if eq $cause "quorum_denied" }}rollcall may not describe the controller quorum
             {{- else if eq $cause "reassignments_denied" }}rollcall may not list reassignments
             {{- else if eq $cause "topic_configs_denied" }}rollcall may not read topics' settings, and must guess their min ISR

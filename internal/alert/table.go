@@ -32,6 +32,8 @@ const (
 	StateUnwritable     = "state_unwritable"
 	StateSlowDisk       = "state_slow_disk"
 	NotificationFailing = "notification_failing"
+	ClustersFileRefused = "clusters_file_refused"
+	DiscoveryFailing    = "discovery_failing"
 )
 
 // MeanwhileDoNot ends the description of each page about the cluster.
@@ -81,6 +83,8 @@ var table = []Definition{
 			ticket(StateUnwritable, "rollcall cannot write its state directory, so a restart would lose its memory"),
 			ticket(StateSlowDisk, "rollcall's state directory is too slow, so a restart would lose its memory"),
 			ticket(NotificationFailing, "a receiver does not take rollcall's notifications"),
+			ticket(ClustersFileRefused, "its daemon refuses the clusters file, so no change to it is in force"),
+			ticket(DiscoveryFailing, "its daemon cannot discover clusters, so others may go unwatched"),
 			ticket(Denied(detector.EvidenceQuorum), "rollcall may not describe the controller quorum"),
 			ticket(Denied(detector.EvidenceReassignments), "rollcall may not list reassignments"),
 			ticket(Denied(detector.EvidenceTopicConfigs), "rollcall may not read topics' settings, and must guess their min ISR"),

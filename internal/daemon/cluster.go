@@ -38,6 +38,8 @@ type Cluster struct {
 	wiring *watch.Watcher
 	// notifier is nil while every receiver is off.
 	notifier *notify.Notifier
+	// fleetTickets may be nil.
+	fleetTickets func() []alert.Alert
 }
 
 // NewCluster opens the state directory, which Run closes. It calls no server.
@@ -60,7 +62,7 @@ func NewCluster(o monitor.Options) (*Cluster, error) {
 	} else if c.notifier != nil {
 		o.Consumers = append(slices.Clip(o.Consumers), func(t transition.Transition) { c.notifier.Observe(t.After, t.Alerts) })
 	}
-	o.Tickets = c.tickets
+	c.fleetTickets, o.Tickets = o.Tickets, c.tickets
 	c.options, c.monitor = o, monitor.New(o)
 	c.control.Attach(c.monitor)
 	if servers != nil {
@@ -91,7 +93,10 @@ func (c *Cluster) Run(ctx context.Context) {
 		c.wiring.Start(ctx)
 	}
 	if c.notifier != nil {
-		defer c.notifier.Start(ctx)() // it outlasts the monitor, whose last round may page
+		// It outlasts the monitor, whose last round may page, but must let go of the outbox if that is stuck.
+		stop := c.notifier.Start(ctx)
+		defer stop()
+		defer context.AfterFunc(ctx, func() { time.AfterFunc(stopLimit*2/3, stop) })()
 	}
 	c.monitor.Run(ctx)
 }
@@ -172,6 +177,9 @@ func (c *Cluster) tickets() (tickets []alert.Alert) {
 		for _, p := range wiring.Problems {
 			tickets = append(tickets, alert.Alert{Name: alert.RollcallWiringBroken, Cause: string(p.Problem), Detail: p.Detail})
 		}
+	}
+	if c.fleetTickets != nil {
+		tickets = append(tickets, c.fleetTickets()...)
 	}
 	return append(tickets, c.notifier.Tickets()...)
 }

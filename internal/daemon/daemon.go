@@ -2,9 +2,11 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"net"
 	"os"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -14,6 +16,7 @@ import (
 	"rollcall/internal/config"
 	"rollcall/internal/connect/access"
 	"rollcall/internal/monitor"
+	"rollcall/internal/notify"
 	"rollcall/internal/web"
 )
 
@@ -56,6 +59,8 @@ type Fleet struct {
 	searched      bool
 	discovered    []config.Cluster
 	searchFailure error
+	// bequests are those of the members that were removed, by how they reached their clusters.
+	bequests map[string]chan *notify.Notifier
 }
 
 // A roster is the fleet at one moment. It is never modified.
@@ -67,9 +72,12 @@ type roster struct {
 	// accepted is when the file last was, and refused why it is not now.
 	accepted time.Time
 	refused  string
-	// discovers is set while the file has searches. discoveryProblem says why clusters may be missing.
-	discovers        bool
+	// search is the file's first, if it has any. discoveryProblem says why clusters may be missing, and problemSince since when.
+	search           *config.Search
 	discoveryProblem string
+	problemSince     time.Time
+	// tellers are the clusters that raise the daemon's own tickets.
+	tellers []string
 }
 
 // Run watches one cluster, with the dialer, sources and consumers given. It closes the listener.
@@ -90,6 +98,7 @@ func Serve(ctx context.Context, listener net.Listener, o Options) error {
 		o.Discover = new(access.Finder).Find
 	}
 	f := &Fleet{Options: o, fileChanged: make(chan struct{}, 1), state: stateRoot{path: o.Config.StateDir, disk: make(chan struct{}, 1)}}
+	f.bequests = map[string]chan *notify.Notifier{}
 	f.roster.Store(&roster{})
 	life, fail := context.WithCancelCause(ctx)
 	f.fail = fail
@@ -118,6 +127,7 @@ func (f *Fleet) start(ctx context.Context) {
 		// Neither is waited for: a disk or an API that hangs must not keep the daemon from stopping.
 		go f.File.follow(ctx, f.Hangups, func(file *config.File, err error) { f.reloaded(ctx, file, err) })
 		go f.discover(ctx)
+		f.running.Go(func() { f.pageForUndiscovered(ctx) })
 	}
 }
 
@@ -194,8 +204,16 @@ func (f *Fleet) apply(ctx context.Context, clusters []config.Cluster) {
 			next.members, next.byName[m.name] = append(next.members, m), m
 		}
 	}
+	next.tellers = tellers(clusters, next.byName)
 	f.roster.Store(next)
 
+	for name, m := range before.byName {
+		if next.byName[name] == nil {
+			m.stop()
+			f.bequests[address(m.wanted.Load())] = m.bequest
+			m.log.Info().Msg("removed the cluster")
+		}
+	}
 	for _, c := range clusters {
 		switch m := next.byName[c.Name()]; {
 		case m == nil:
@@ -207,18 +225,20 @@ func (f *Fleet) apply(ctx context.Context, clusters []config.Cluster) {
 			m.logWarnings(c)
 		}
 	}
-	for name, m := range before.byName {
-		if next.byName[name] == nil {
-			m.stop()
-			m.log.Info().Msg("removed the cluster")
-		}
-	}
+}
+
+// address tells a cluster that was renamed, or is back, from a new one.
+func address(c *config.Cluster) string {
+	return cmp.Or(string(c.MSK.ClusterARN), strings.Join(c.Brokers, ","), c.Security.ClientProperties)
 }
 
 func (f *Fleet) launch(ctx context.Context, m *member, added bool) {
 	if added {
 		m.log.Info().Msg("added the cluster")
 	}
+	at := address(m.wanted.Load())
+	m.inheritance = f.bequests[at]
+	delete(f.bequests, at)
 	ctx, m.stop = context.WithCancel(ctx)
 	f.running.Go(func() { m.run(ctx) })
 }
@@ -227,5 +247,5 @@ func (f *Fleet) lists(name string) bool { return f.roster.Load().listed[name] }
 
 func (f *Fleet) claimant(name, clusterID string) claimant {
 	r := f.roster.Load()
-	return claimant{name: name, clusterID: clusterID, sole: len(r.listed) == 1 && !r.discovers, unfiled: f.fromEnvironment()}
+	return claimant{name: name, clusterID: clusterID, sole: len(r.listed) == 1 && r.search == nil, unfiled: f.fromEnvironment()}
 }

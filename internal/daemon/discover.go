@@ -64,8 +64,14 @@ func (f *Fleet) applyFile(ctx context.Context) {
 
 	next := *f.roster.Load()
 	was := next.discoveryProblem
-	if next.discovers, next.discoveryProblem = len(f.file.Searches) > 0, ""; problem != nil {
+	if next.search = nil; len(f.file.Searches) > 0 {
+		next.search = &f.file.Searches[0]
+	}
+	if next.discoveryProblem = ""; problem != nil {
 		next.discoveryProblem = problem.Error()
+	}
+	if was == "" {
+		next.problemSince = time.Now()
 	}
 	f.roster.Store(&next)
 	switch {

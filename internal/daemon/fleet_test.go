@@ -89,6 +89,10 @@ func (f *fleetRig) reload(entries ...string) {
 
 func (f *fleetRig) serve(entries ...string) {
 	f.write(f.file(entries...))
+	f.serveFile()
+}
+
+func (f *fleetRig) serveFile() {
 	cfg, err := config.Load(f.environ)
 	testtool.Must(f, err)
 	file, err := daemon.OpenClustersFile(f.path, f.environ)

@@ -14,8 +14,10 @@ import (
 
 	"rollcall/collector"
 	"rollcall/detector"
+	"rollcall/internal/alert"
 	"rollcall/internal/config"
 	"rollcall/internal/monitor"
+	"rollcall/internal/notify"
 	"rollcall/internal/panics"
 )
 
@@ -43,6 +45,9 @@ type member struct {
 	// opened is closed once the first watcher runs.
 	opened chan struct{}
 	stop   context.CancelFunc
+	// As it ends, it puts in bequest its notifier if that has alerts to resolve, and else nil.
+	// inheritance, if set, is the bequest of a removed member that had the same cluster.
+	bequest, inheritance chan *notify.Notifier
 
 	// The rest belongs to run.
 	pause   pause
@@ -52,14 +57,14 @@ type member struct {
 	asked  claimant
 	hasRun bool
 	memory monitor.Memory
-	// notifying is the latest that had a notifier.
-	notifying *Cluster
+	// notifier is the latest that there was.
+	notifier *notify.Notifier
 }
 
 func (f *Fleet) newMember(c config.Cluster) *member {
 	m := &member{
 		fleet: f, name: c.Name(), log: f.Logger.With().Str("kafka_cluster", c.Name()).Logger(),
-		changed: make(chan struct{}, 1), opened: make(chan struct{}),
+		changed: make(chan struct{}, 1), opened: make(chan struct{}), bequest: make(chan *notify.Notifier, 1),
 	}
 	m.wanted.Store(&c)
 	m.current.Store(m.bare(c, detector.Trouble{})) // never run, it says "starting"
@@ -97,16 +102,29 @@ func (m *member) scraped() *watcher {
 }
 
 func (m *member) options(cfg config.Config) monitor.Options {
-	return monitor.Options{Config: cfg, Version: m.fleet.Version, Logger: m.log, Memory: m.memory}
+	tickets := func() []alert.Alert { return m.fleet.roster.Load().tickets(m.name) }
+	return monitor.Options{Config: cfg, Version: m.fleet.Version, Logger: m.log, Memory: m.memory, Tickets: tickets}
 }
 
 func (m *member) run(ctx context.Context) {
+	if m.inheritance != nil {
+		select {
+		case m.notifier = <-m.inheritance:
+		case <-time.After(stopLimit):
+		}
+	}
 	for last := m.wanted.Load(); ctx.Err() == nil; {
 		if c := m.wanted.Load(); c != last {
 			last, m.pause = c, pause{} // the change may be the cure
 		}
 		m.watch(ctx, last)
 	}
+	if unresolved := m.notifier.Unresolved(); unresolved == nil {
+		m.notifier = nil
+	} else {
+		m.log.Warn().Strs("alerts", unresolved).Msg("the watch ends, and leaves these open at the receivers")
+	}
+	m.bequest <- m.notifier
 }
 
 // watch returns once the cluster is to be opened anew.
@@ -122,7 +140,7 @@ func (m *member) watch(ctx context.Context, c *config.Cluster) {
 	}
 	defer func() {
 		if dir == m.fleet.state.path && m.where.dir != dir {
-			m.memory, m.notifying = monitor.Memory{}, nil // what it found at the top may be another's
+			m.memory, m.notifier = monitor.Memory{}, nil // what it found at the top may be another's
 		}
 	}()
 	w, err := m.open(c, dir)
@@ -143,10 +161,15 @@ func (m *member) watch(ctx context.Context, c *config.Cluster) {
 		m.reconsider(w.assessment().ClusterID)
 		return m.where.dir != dir
 	})
-	// What panics even while it is blind would do so again at once.
-	if p != nil && paused && m.pause.holds() {
+	switch {
+	case p == nil:
+	case p.Stack == nil && time.Since(m.pause.until) <= calm:
+		// What is stuck again and again ends no round that could page, so a stand-in must last for long enough to.
+		m.backOff = max(m.backOff, alert.BlindBudget*3/4)
 		m.waitOut(ctx, c, dir, panicError{*p})
-	} else if p != nil {
+	case paused && m.pause.holds(): // what panics even while it is blind would do so again at once
+		m.waitOut(ctx, c, dir, panicError{*p})
+	default:
 		m.pauseFor(*p)
 	}
 }
@@ -234,7 +257,12 @@ func (m *member) pauseFor(p panics.Panic) {
 
 // supervise runs a watcher until ctx ends, the settings change, over says so, or it panics or gets stuck.
 func (m *member) supervise(ctx context.Context, w *watcher, c *config.Cluster, over func() bool) (p *panics.Panic) {
-	m.handOver(w)
+	if w.notifier != nil {
+		if m.notifier != nil { // an outbox may be missing, unwritable or elsewhere
+			w.notifier.Inherit(m.notifier)
+		}
+		m.notifier = w.notifier
+	}
 	life, stop := context.WithCancel(panics.WithHandler(ctx, w.report))
 	stopped := make(chan struct{})
 	go func() {
@@ -251,28 +279,20 @@ func (m *member) supervise(ctx context.Context, w *watcher, c *config.Cluster, o
 	p = m.await(ctx, w, c, over)
 	stop()
 	m.memory = monitor.Memory{}
-	m.replaced.Store(nil)
+	if p != nil {
+		m.replaced.Store(nil)
+	}
 	select {
 	case <-stopped:
 		if m.memory = w.monitor.Memory(p == nil); p == nil {
-			m.replaced.Store(w)
+			m.replaced.Store(m.scraped())
 		}
 		m.memory.Control = w.control.Memory()
 	case <-time.After(stopLimit):
+		m.replaced.Store(nil)
 		m.log.Error().Msg("the watch on this cluster has not stopped, and is abandoned")
 	}
 	return p
-}
-
-// handOver tells a new notifier what the last one has said, where no outbox does.
-func (m *member) handOver(w *watcher) {
-	if w.notifier == nil {
-		return
-	}
-	if last := m.notifying; last != nil && (last.options.Config.StateDir != w.options.Config.StateDir || w.options.Config.StateDir == "") {
-		w.notifier.Inherit(last.notifier)
-	}
-	m.notifying = w.Cluster
 }
 
 func (m *member) await(ctx context.Context, w *watcher, c *config.Cluster, over func() bool) *panics.Panic {

@@ -83,7 +83,11 @@ func (f *Fleet) serveCluster(w http.ResponseWriter, r *http.Request) {
 // serveOwn gives a request to a cluster, with what its page is to show of the fleet.
 func (f *Fleet) serveOwn(w http.ResponseWriter, r *http.Request, m *member, link string) {
 	now := f.roster.Load()
-	m.current.Load().handler.ServeHTTP(w, page.InFleet(r, page.Fleet{Link: link, Refused: now.refused, DiscoveryProblem: now.discoveryProblem}))
+	asked := m.current.Load()
+	if r.URL.Path == "/api/v1/page" { // a change of settings ends no page
+		asked = m.scraped()
+	}
+	asked.handler.ServeHTTP(w, page.InFleet(r, page.Fleet{Link: link, Refused: now.refused, DiscoveryProblem: now.discoveryProblem}))
 }
 
 func (f *Fleet) scrape() metrics.Fleet {
@@ -93,7 +97,7 @@ func (f *Fleet) scrape() metrics.Fleet {
 		s.Clusters[i] = m.scraped().metrics
 	}
 	if f.File != nil {
-		s.File = &metrics.File{Refused: r.refused != "", Accepted: r.accepted, Discovers: r.discovers, DiscoveryFailing: r.discoveryProblem != ""}
+		s.File = &metrics.File{Refused: r.refused != "", Accepted: r.accepted, Discovers: r.search != nil, DiscoveryFailing: r.discoveryProblem != ""}
 	}
 	return s
 }
@@ -158,8 +162,11 @@ type clusterAlert struct {
 }
 
 func (f *Fleet) servePageDue(w http.ResponseWriter, _ *http.Request) {
-	status, alerts := http.StatusOK, []clusterAlert{}
-	for _, m := range f.roster.Load().members {
+	r, status, alerts := f.roster.Load(), http.StatusOK, []clusterAlert{}
+	for _, a := range r.ownPages() {
+		status, alerts = http.StatusServiceUnavailable, append(alerts, clusterAlert{undiscovered, a})
+	}
+	for _, m := range r.members {
 		for _, a := range m.scraped().Alerts().Pages() {
 			status, alerts = http.StatusServiceUnavailable, append(alerts, clusterAlert{m.name, a})
 		}

@@ -329,19 +329,6 @@ func TestTheHeartbeatNeedsALoopThatTurnsAndSees(t *testing.T) {
 	})
 }
 
-func TestAStuckLoopPagesAndResolvesNothing(t *testing.T) {
-	story(t, func(t *testing.T, w *world) {
-		i := w.start()
-		i.see(incident(minISR), time.Second)
-		time.Sleep(alert.BlindBudget - 2*time.Second)
-		want(t, w.pagerDuty.States(), "under_min_isr open")
-		time.Sleep(2 * alert.StuckAfter)
-		want(t, w.pagerDuty.States(), "RollcallBlind open", "under_min_isr open")
-		i.see(calm(), time.Second)
-		want(t, w.pagerDuty.States(), "RollcallBlind resolved", "under_min_isr resolved")
-	})
-}
-
 func TestStoppingFinishesWhatIsQuickAndAbandonsTheRest(t *testing.T) {
 	story(t, func(t *testing.T, w *world) {
 		i, began, v := w.start(inDir(t.TempDir())), time.Now(), incident(minISR)

@@ -15,6 +15,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 	"github.com/prometheus/common/expfmt"
 
+	"rollcall/detector"
 	"rollcall/internal/testkit/golden"
 	"rollcall/internal/testkit/testtool"
 	"rollcall/test/notify/receivertest"
@@ -62,6 +63,14 @@ func TestNamesFromTheClusterStayTextAndFit(t *testing.T) {
 			}
 		}
 		i.wantOfEach(t, func(s ReceiverStatus) bool { return s.Failures == 0 && (s.Receiver == Heartbeat || s.Attempts >= 2) })
+	})
+}
+
+func TestNoLabelTakesThePlaceOfAPagesText(t *testing.T) {
+	story(t, func(t *testing.T, w *world) {
+		w.start(func(o *Options) { o.Labels = map[string]string{"action": "none", "team": "data"} }).see(incident(minISR), time.Second)
+		details := w.pagerDuty.Incidents()[0].Details
+		want(t, []string{details["action"], details["team"]}, detector.UnderMinISR.Action(), "data")
 	})
 }
 

@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -40,17 +41,17 @@ type Options struct {
 
 // A Notifier is safe for concurrent use.
 type Notifier struct {
-	subject   subject
-	client    *client
-	senders   []*sender
-	schedules []*schedule
-	outbox    *outbox
-	opening   sync.Once
+	subject subject
+	client  *client
+	// accounts has a sender for each receiver, and senders those that are on. The
+	// rest only keep what they were told, so that they resolve it once they are back.
+	accounts, senders []*sender
+	schedules         []*schedule
+	outbox            *outbox
+	opening           sync.Once
 
 	mu     sync.Mutex
 	latest Round
-	// stuckFor grows by ticks, not by the clock: a process that was frozen whole is for the tracker to judge.
-	stuckFor time.Duration
 }
 
 // New checks the settings and reads their files. It returns nil if every receiver is off.
@@ -78,15 +79,9 @@ func New(o Options) (*Notifier, error) {
 		subject: subject{cluster: o.Cluster, runbooks: cmp.Or(strings.TrimRight(s.RunbooksURL, "/"), "docs/runbooks"), labels: o.Labels},
 		client:  newClient(o.Version), latest: Round{Assessment: &detector.Assessment{}},
 	}
-	if key != nil {
-		n.addSender(PagerDuty, newPagerDuty(key, string(s.PagerDutyURL)), o.Logger)
-	}
-	if slackURL != nil {
-		n.addSender(Slack, slack{slackURL}, o.Logger)
-	}
-	if webhookURL != nil {
-		n.addSender(Webhook, webhook{webhookURL}, o.Logger)
-	}
+	n.addSender(PagerDuty, key != nil, newPagerDuty(key, string(s.PagerDutyURL)), o.Logger)
+	n.addSender(Slack, slackURL != nil, slack{slackURL}, o.Logger)
+	n.addSender(Webhook, webhookURL != nil, webhook{webhookURL}, o.Logger)
 	if heartbeatURL != nil {
 		n.addPublisher(heartbeat{heartbeatURL, s.HeartbeatInterval, n.client}, o.Logger)
 	}
@@ -94,13 +89,16 @@ func New(o Options) (*Notifier, error) {
 		n.addPublisher(p, o.Logger)
 	}
 	if o.StateDir != "" && n.senders != nil {
-		n.outbox = newOutbox(o.StateDir, n.senders, o.Logger)
+		n.outbox = newOutbox(o.StateDir, n.accounts, o.Logger)
 	}
 	return n, nil
 }
 
-func (n *Notifier) addSender(receiver Receiver, f format, log zerolog.Logger) {
-	n.senders = append(n.senders, &sender{format: f, client: n.client, health: newHealth(receiver, log), wake: newSignal()})
+func (n *Notifier) addSender(receiver Receiver, on bool, f format, log zerolog.Logger) {
+	s := &sender{format: f, client: n.client, health: newHealth(receiver, log), wake: newSignal()}
+	if n.accounts = append(n.accounts, s); on {
+		n.senders = append(n.senders, s)
+	}
 }
 
 func (n *Notifier) addPublisher(p Publisher, log zerolog.Logger) {
@@ -109,14 +107,29 @@ func (n *Notifier) addPublisher(p Publisher, log zerolog.Logger) {
 
 // Inherit takes over what a stopped notifier had said, and had yet to deliver. Call it before Start.
 func (n *Notifier) Inherit(earlier *Notifier) {
-	for _, s := range n.senders {
-		for _, old := range earlier.senders {
-			if old.health.receiver == s.health.receiver {
-				saved, _ := old.snapshot()
-				s.restore(saved)
-			}
+	for i, s := range n.accounts {
+		saved, _ := earlier.accounts[i].snapshot()
+		s.restore(saved)
+		s.changed.raise()
+	}
+}
+
+// Unresolved names the alerts whose end some receiver has yet to hear of.
+func (n *Notifier) Unresolved() (titles []string) {
+	if n == nil {
+		return nil
+	}
+	for _, s := range n.accounts {
+		a, _ := s.snapshot()
+		for _, pending := range a.Pending {
+			a.Open = append(a.Open, pending.Alerts...)
+		}
+		for _, e := range a.Open {
+			titles = append(titles, title([]entry{e}))
 		}
 	}
+	slices.Sort(titles)
+	return slices.Compact(titles)
 }
 
 // Observe takes each round, and waits for no receiver.
@@ -126,32 +139,6 @@ func (n *Notifier) Observe(a *detector.Assessment, alerts alert.Status) {
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.stuckFor = 0
-	n.advance(a, alerts)
-}
-
-// watchLoop pages for a monitor whose rounds have stopped. It returns when ctx ends.
-func (n *Notifier) watchLoop(ctx context.Context) {
-	for ticks := time.Tick(alert.StuckAfter); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticks:
-			n.tick()
-		}
-	}
-}
-
-func (n *Notifier) tick() {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if n.stuckFor >= alert.BlindBudget {
-		n.advance(n.latest.Assessment, n.latest.Alerts.Aged(n.stuckFor))
-	}
-	n.stuckFor += alert.StuckAfter
-}
-
-func (n *Notifier) advance(a *detector.Assessment, alerts alert.Status) {
 	n.latest = n.latest.next(a, alerts, time.Now())
 	for _, s := range n.senders {
 		s.observe(n.subject, n.latest)
@@ -189,7 +176,7 @@ func (n *Notifier) run(ctx context.Context) {
 		workers.Go(func() { defer panics.Recover(ctx); s.run(ctx) })
 	}
 
-	n.watchLoop(ctx)
+	<-ctx.Done()
 	defer time.AfterFunc(stopWait, abandon).Stop()
 	go func() { workers.Wait(); close(sent) }()
 	select {

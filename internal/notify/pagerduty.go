@@ -79,8 +79,7 @@ func alertEvent(e entry) pagerDutyEvent {
 	if !e.firing() {
 		return pagerDutyEvent{Action: "resolve", DedupKey: e.Key}
 	}
-	details := annotations(e)
-	maps.Copy(details, e.Labels)
+	details := withLabels(annotations(e), e.Labels)
 	event := pagerDutyEvent{Action: "trigger", DedupKey: e.Key, Client: "rollcall", Payload: &pagerDutyPayload{
 		Summary: clip(e.Summary, maxPagerDutySummary), Source: e.Cluster, Timestamp: e.Start.UTC(),
 		Severity: "critical", Group: string(e.Name), Class: e.Cause, Details: details,
@@ -91,9 +90,16 @@ func alertEvent(e entry) pagerDutyEvent {
 	return event
 }
 
+// withLabels lets no label, such as one named action, take the place of the text.
+func withLabels(details, labels map[string]string) map[string]string {
+	all := map[string]string{}
+	maps.Copy(all, labels)
+	maps.Copy(all, details)
+	return all
+}
+
 func changeEvent(r *roll) pagerDutyEvent {
-	details := map[string]string{"kafka_cluster": r.Cluster, "event": r.EventID, "description": r.Detail}
-	maps.Copy(details, r.Labels)
+	details := withLabels(map[string]string{"kafka_cluster": r.Cluster, "event": r.EventID, "description": r.Detail}, r.Labels)
 	return pagerDutyEvent{Payload: &pagerDutyPayload{
 		Summary: clip(r.Summary, maxPagerDutySummary), Source: r.Cluster, Timestamp: r.At.UTC(), Details: details,
 	}}
