@@ -12,11 +12,17 @@ groups:
     interval: 5s
     rules:
       # When a cluster was last heard of. It is remembered for a day, unless its id turns up under another name.
-      # One that has been neither seen nor paged for has the value 0, and so is not remembered.
+      # An id that two names have shared for a minute proves no renaming, so it is left off.
+      # A cluster that has been neither seen nor paged for has the value 0, and so is not remembered.
       - record: kafka_cluster:rollcall_scraped:timestamp
         expr: |
           topk by (kafka_cluster) (1,
-            group without (job, instance, pod, container, endpoint, node, zone, rack, broker, mode, alert) (
+            group without (job, instance, pod, container, endpoint, node, zone, rack, broker, mode, cluster_id) (
+              rollcall_cluster_info and on (cluster_id) count by (cluster_id) (
+                group by (kafka_cluster, cluster_id) (rollcall_cluster_info and on (kafka_cluster) rollcall_up offset 1m)
+              ) > 1
+            ) * time()
+            or on (kafka_cluster) group without (job, instance, pod, container, endpoint, node, zone, rack, broker, mode, alert) (
               rollcall_cluster_info or on (kafka_cluster) rollcall_alert{alert="RollcallBlind"} == 1
             ) * time()
             or on (kafka_cluster) (

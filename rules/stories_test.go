@@ -363,6 +363,30 @@ func blindStories() []story {
 			st.fired()
 		},
 	}, {
+		name: "nor does one whose successor starts first, and is renamed in turn",
+		play: func(st *stage) {
+			old := st.start("a", settings{"ROLLCALL_CLUSTER_NAME": "kafka"})
+			for _, name := range []string{"kafka-prod", "prod"} {
+				st.wait(3 * minute)
+				next := st.start(name, settings{"ROLLCALL_CLUSTER_NAME": name})
+				st.wait(40 * second)
+				old.kill()
+				old = next
+			}
+			st.wait(4 * minute)
+			st.fired()
+		},
+	}, {
+		name: "a dead daemon pages, though another cluster was formatted with the same id", released: true,
+		play: func(st *stage) {
+			st.start("twin", settings{"ROLLCALL_CLUSTER_NAME": "staging"})
+			a := st.start("a")
+			st.wait(80 * second)
+			a.kill()
+			st.wait(135 * second)
+			st.throughout(blind, func() { st.wait(5 * minute) })
+		},
+	}, {
 		name: "a daemon that never saw its cluster pages, and still does once it is dead", released: true,
 		play: func(st *stage) {
 			st.start("other", settings{"ROLLCALL_CLUSTER_NAME": "other"})
