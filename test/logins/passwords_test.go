@@ -32,7 +32,7 @@ func (j jvm) passwords(t *testing.T) {
 		"password=\"voil\xc3\xa0\";":                          "voilÃ\u00a0",
 		"password=gr\xfc\xdf-1.$_;":                           "grüß-1.$_",
 		`/* "old" */ password="new"; // password="older"`:     "new",
-		`password=\u201cword\u201d;`: "“word”",
+		`password=\u201cword\u201d;`:                          "“word”",
 		`password=cut/ short\n;`:                              "cut",
 		`password="open\n;`:                                   "open",
 		`"password"='a "b" // c' 1=x password2="/* d */";`:    `a "b" // c`,

@@ -37,7 +37,7 @@ func oauthMechanism(r recipe, authorities []*x509.Certificate) (sasl.Mechanism, 
 	case o.token.given():
 		var fixed Secret
 		fixed, err = readToken(o.token)
-		token, secrets = func(context.Context) (Secret, error) { return fixed, nil }, []Secret{fixed}
+		token, secrets = func(ctx context.Context) (Secret, error) { return fixed, ctx.Err() }, []Secret{fixed}
 	case o.grant == unsecuredGrant:
 		token = func(context.Context) (Secret, error) { return unsecuredToken(o.claims.decode()) }
 		_, err = token(context.Background())
