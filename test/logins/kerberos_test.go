@@ -209,7 +209,7 @@ func (c kerberized) hungKDC(t *testing.T) {
 	const life = 2 * ticketLife
 	d := c.serve(t, brief, withKeytab(c.add(t, "patient", "-maxlife", fmt.Sprintf("%.0fs", life.Seconds()))))
 	stopped := time.Now()
-	c.Stop(t)
+	c.Stop(t) // the KDC
 	listener, err := net.Listen("tcp", c.address)
 	testtool.Must(t, err)
 	var requests atomic.Int32
@@ -248,7 +248,7 @@ func (c kerberized) newBrokerKey(t *testing.T) {
 
 func (c kerberized) clockSkew(t *testing.T) {
 	careful, careless := c.add(t, "careful", "+requires_preauth"), c.add(t, "careless")
-	c.Stop(t)
+	c.Stop(t) // the KDC
 	c.start(t, "LD_PRELOAD="+c.libraries+"/faketime/libfaketime.so.1", "FAKETIME=+20m")
 	for _, keytab := range []string{careful, careless} {
 		c.wantDoctor(t, withKeytab(keytab), 1, "clock skew: this machine's clock is about 20 min behind the KDC's")
