@@ -35,7 +35,7 @@ func Apply(ctx context.Context, environ map[string]string, fleet bool) {
 	switch {
 	case environ["GOMAXPROCS"] != "":
 	case fleet:
-		go followLoad(ctx, processCPU, useProcessors)
+		go followLoad(ctx, readLoad, useProcessors)
 	default:
 		useProcessors(false)
 		context.AfterFunc(ctx, runtime.SetDefaultGOMAXPROCS)

@@ -3,6 +3,7 @@ package tuning
 import (
 	"runtime"
 	"runtime/metrics"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -37,26 +38,30 @@ func TestProcessors(t *testing.T) {
 func TestAFleetHasEveryProcessorWhileItIsBusy(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var used atomic.Int64
+		var waits atomic.Uint64
 		var all atomic.Bool
 		all.Store(true)
-		go followLoad(t.Context(), func() time.Duration { return time.Duration(used.Load()) }, all.Store)
+		go followLoad(t.Context(), func() load { return load{time.Duration(used.Load()), waits.Load()} }, all.Store)
 		for i, step := range []struct {
 			seconds int
-			cpu     time.Duration // in each
+			each    load
 			all     bool
 		}{
-			{4, 0, true},
-			{1, 0, false},
-			{100, 600 * time.Millisecond, false},
-			{1, 700 * time.Millisecond, true},
-			{59, 0, true},
-			{1, 2 * time.Second, true},
-			{59, 0, true},
-			{1, 0, false},
+			{4, load{}, true},
+			{1, load{}, false},
+			{100, load{cpu: 600 * time.Millisecond}, false},
+			{1, load{cpu: 700 * time.Millisecond}, true},
+			{59, load{}, true},
+			{1, load{cpu: 2 * time.Second}, true},
+			{59, load{}, true},
+			{1, load{}, false},
+			{1, load{longWaits: 1}, true},
+			{60, load{}, false},
 		} {
 			for range step.seconds {
 				synctest.Wait()
-				used.Add(int64(step.cpu))
+				used.Add(int64(step.each.cpu))
+				waits.Add(step.each.longWaits)
 				time.Sleep(time.Second)
 			}
 			if synctest.Wait(); all.Load() != step.all {
@@ -66,14 +71,26 @@ func TestAFleetHasEveryProcessorWhileItIsBusy(t *testing.T) {
 	})
 }
 
-func TestProcessCPUGrowsWithWork(t *testing.T) {
-	before := processCPU()
-	for range 1000 {
-		if runtime.GC(); processCPU() > before {
-			return
-		}
+func TestLoadShowsACrowdedProcessor(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	before := readLoad()
+	shown := func() bool { now := readLoad(); return now.cpu > before.cpu && now.longWaits > before.longWaits }
+	var crowd sync.WaitGroup
+	var over atomic.Bool
+	for range 30 { // each has the processor for 10 ms at a time
+		crowd.Go(func() {
+			for !over.Load() {
+				continue
+			}
+		})
 	}
-	t.Errorf("it stays at %v", before)
+	for i := 0; i < 100 && !shown(); i++ {
+		runtime.Gosched()
+	}
+	over.Store(true)
+	if crowd.Wait(); !shown() {
+		t.Errorf("it went from %v to %v", before, readLoad())
+	}
 }
 
 func TestCollectionsFollowTheHeap(t *testing.T) {
