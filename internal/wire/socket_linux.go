@@ -55,10 +55,14 @@ func (s *socket) Read(p []byte) (int, error) {
 }
 
 func (s *socket) Write(p []byte) (written int, err error) {
-	for n := 0; written < len(p) && err == nil; written += n {
-		n, err = s.call("write", syscall.SYS_WRITE, s.raw.Write, p[written:])
+	for written < len(p) {
+		n, err := s.call("write", syscall.SYS_WRITE, s.raw.Write, p[written:])
+		if err != nil {
+			return written, err
+		}
+		written += n
 	}
-	return written, err
+	return written, nil
 }
 
 // call fails with the error that package net would give.
