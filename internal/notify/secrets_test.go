@@ -47,9 +47,10 @@ func TestBadSettingsAreNamedAndNotQuoted(t *testing.T) {
 		"ROLLCALL_SLACK_URL_FILE: cannot read the file that it":  {SlackURLFile: "https://a.test/" + token},
 		"ROLLCALL_WEBHOOK_URL_FILE: takes one URL":               {WebhookURLFile: writeFile(t, token)},
 		"ROLLCALL_PAGERDUTY_KEY_FILE: takes an integration key":  {PagerDutyKeyFile: writeFile(t, token+"\n"+token)},
-		"it is empty":              {PagerDutyKeyFile: writeFile(t, " \n")},
-		"it is larger than 8 KiB":  {PagerDutyKeyFile: writeFile(t, strings.Repeat(token, 1000))},
-		"it is not a regular file": {HeartbeatURLFile: t.TempDir()},
+		"PAGERDUTY_KEY: takes an":                                {PagerDutyKey: "${" + token + "}"},
+		"it is empty":                                            {PagerDutyKeyFile: writeFile(t, " \n")},
+		"it is larger than 8 KiB":                                {PagerDutyKeyFile: writeFile(t, strings.Repeat(token, 1000))},
+		"it is not a regular file":                               {HeartbeatURLFile: t.TempDir()},
 	} {
 		_, err := New(Options{Settings: s})
 		if err == nil || !strings.Contains(err.Error(), wanted) || strings.Contains(err.Error(), token) {

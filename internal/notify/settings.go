@@ -127,8 +127,9 @@ func checkURL(text string) error {
 }
 
 // checkKey leaves the length to PagerDuty: other services speak its API with keys of their own.
+// It refuses a placeholder, such as ${KEY}, that nothing has filled in.
 func checkKey(text string) error {
-	if strings.Contains(text, "://") || strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r > '~' }) {
+	if strings.Contains(text, "://") || strings.ContainsAny(text, "${<") || strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		return errors.New("takes an integration key alone, such as the 32 characters that PagerDuty shows for Events API v2")
 	}
 	return nil
