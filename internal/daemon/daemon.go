@@ -174,7 +174,7 @@ func (f *Fleet) reloaded(ctx context.Context, file *config.File, err error) {
 		f.roster.Store(&next)
 		return
 	}
-	f.file, f.searched, next.refused, next.accepted = file, false, "", time.Now()
+	f.file, f.searched, next.refused, next.accepted = file, f.searched && next.search != nil, "", time.Now()
 	f.roster.Store(&next)
 	f.applyFile(ctx)
 	select {

@@ -212,11 +212,11 @@ func (m *member) identify(ctx context.Context, c *config.Cluster) (clusterID str
 }
 
 func (m *member) open(c *config.Cluster, dir string) (*watcher, error) {
-	return newWatcher(func() monitor.Options {
-		o := m.options(c.Config)
-		o.Config.StateDir = dir
-		if o = m.fleet.Equip(o, *c); m.pause.holds() {
-			o.Dialer = pausedDialer{m.pause, cmp.Or[collector.Dialer](o.Dialer, collector.Plaintext(new(net.Dialer).DialContext))}
+	o, pause := m.options(c.Config), m.pause
+	o.Config.StateDir = dir
+	return newWatcherInTime(func() monitor.Options {
+		if o = m.fleet.Equip(o, *c); pause.holds() {
+			o.Dialer = pausedDialer{pause, cmp.Or[collector.Dialer](o.Dialer, collector.Plaintext(new(net.Dialer).DialContext))}
 		}
 		return o
 	})

@@ -198,6 +198,27 @@ func TestAStuckClusterPagesOnlyIfItStaysSo(t *testing.T) {
 	})
 }
 
+func TestAClusterThatHangsInOpeningPagesAndCanBeMended(t *testing.T) {
+	withAndWithoutState(t, func(f pagingRig) {
+		release := make(chan struct{})
+		f.tamper = func(o *monitor.Options) {
+			if o.Config.Linger == time.Minute {
+				<-release
+			}
+		}
+		f.serve("a, linger: 1m", "b")
+		time.Sleep(4 * time.Minute)
+		f.wantIncidents("RollcallBlind open")
+		f.want("/api/v1/clusters", http.StatusOK, "has not been read in 30s")
+		f.reload("a", "b")
+		time.Sleep(time.Minute)
+		close(release)
+		time.Sleep(time.Minute)
+		f.wantIncidents("RollcallBlind resolved")
+		f.wantWebhooks("state_locked", 0)
+	})
+}
+
 func TestARefusedFileIsOneTicket(t *testing.T) {
 	playPaging(t, func(f pagingRig) {
 		f.serve("a", "b")

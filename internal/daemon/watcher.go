@@ -1,9 +1,11 @@
 package daemon
 
 import (
+	"context"
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/rs/zerolog"
 
@@ -49,6 +51,34 @@ func newWatcher(options func() monitor.Options) (w *watcher, err error) {
 	source.Panicked = func(value any) { w.report(panics.Of(value)) }
 	w.handler, w.metrics = w.Handler(), metrics.NewCluster(source)
 	return w, nil
+}
+
+// openLimit is well beyond the store's wait for a slow disk.
+const openLimit = 30 * time.Second
+
+// newWatcherInTime gives a hang as a panic, since each further try may leave a thread behind.
+func newWatcherInTime(options func() monitor.Options) (*watcher, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), openLimit)
+	defer cancel()
+	var w *watcher
+	opened := make(chan error)
+	go func() {
+		var err error
+		w, err = newWatcher(options)
+		select {
+		case opened <- err:
+		case <-ctx.Done():
+			if err == nil {
+				w.monitor.Run(ctx) // it only closes the state directory
+			}
+		}
+	}()
+	select {
+	case err := <-opened:
+		return w, err
+	case <-ctx.Done():
+		return nil, panicError{panics.Panic{Value: "a file that its settings name has not been read in " + openLimit.String()}}
+	}
 }
 
 type panicError struct{ panics.Panic }
@@ -98,6 +128,6 @@ func (m *member) blind(cfg config.Config, dir string, cause detector.Trouble) (*
 // tryOpening leaves the state directory out, so that there is nothing to close.
 func tryOpening(cfg config.Config) error {
 	cfg.StateDir = ""
-	_, err := newWatcher(func() monitor.Options { return monitor.Options{Config: cfg, Logger: zerolog.Nop()} })
+	_, err := newWatcherInTime(func() monitor.Options { return monitor.Options{Config: cfg, Logger: zerolog.Nop()} })
 	return err
 }
