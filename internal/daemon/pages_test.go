@@ -65,14 +65,14 @@ func (f pagingRig) wantWebhooks(phrase string, want int) {
 	}
 }
 
-// overstay opens a page for a cluster whose restart budget is short.
-func (f pagingRig) overstay(name string) {
-	f.cluster(name).Do(func(c *sim.Cluster) { c.Stop(1) })
+// overstay opens a page for cluster a, if its restart budget is short.
+func (f pagingRig) overstay() {
+	f.cluster("a").Do(func(c *sim.Cluster) { c.Stop(1) })
 	time.Sleep(30 * time.Second)
 }
 
-func (f pagingRig) mend(name string) {
-	f.cluster(name).Do(func(c *sim.Cluster) { c.Start(1) })
+func (f pagingRig) mend() {
+	f.cluster("a").Do(func(c *sim.Cluster) { c.Start(1) })
 	time.Sleep(90 * time.Second)
 }
 
@@ -81,7 +81,7 @@ const short = ", restart_budget: 15s"
 func TestAReloadKeepsAnOpenPageDue(t *testing.T) {
 	withAndWithoutState(t, func(f pagingRig) {
 		f.serve("a"+short, "b")
-		f.overstay("a")
+		f.overstay()
 		f.cluster("a").Do(func(c *sim.Cluster) { c.Freeze(2); c.Freeze(3) }) // so that a first round is long
 		for _, linger := range []string{"1m", "2m"} {
 			f.write(f.file("a"+short+", linger: "+linger, "b"))
@@ -91,7 +91,7 @@ func TestAReloadKeepsAnOpenPageDue(t *testing.T) {
 			f.want("/clusters/a/api/v1/page", http.StatusServiceUnavailable)
 		}
 		f.cluster("a").Do(func(c *sim.Cluster) { c.Thaw(2); c.Thaw(3) })
-		f.mend("a")
+		f.mend()
 		f.wantIncidents("broker_overdue resolved")
 		f.wantWebhooks("broker_overdue", 2)
 	})
@@ -100,10 +100,10 @@ func TestAReloadKeepsAnOpenPageDue(t *testing.T) {
 func TestAPageIsResolvedUnderAClustersNewName(t *testing.T) {
 	withAndWithoutState(t, func(f pagingRig) {
 		f.serve("a"+short, "b")
-		f.overstay("a")
+		f.overstay()
 		f.reload("renamed@a", "b")
 		f.wantIncidents("broker_overdue open")
-		f.mend("a")
+		f.mend()
 		f.wantIncidents("broker_overdue resolved")
 	})
 }
@@ -111,9 +111,9 @@ func TestAPageIsResolvedUnderAClustersNewName(t *testing.T) {
 func TestARemovedClustersPageStaysUntilItIsBack(t *testing.T) {
 	withAndWithoutState(t, func(f pagingRig) {
 		f.serve("a"+short, "b")
-		f.overstay("a")
+		f.overstay()
 		f.reload("b")
-		f.mend("a")
+		f.mend()
 		f.wantIncidents("broker_overdue open")
 		f.reload("a", "b")
 		time.Sleep(time.Minute)
@@ -127,9 +127,9 @@ func TestARemovedClustersPageStaysUntilItIsBack(t *testing.T) {
 func TestAPageOutlastsItsReceiversMissingFile(t *testing.T) {
 	withAndWithoutState(t, func(f pagingRig) {
 		f.serve("a"+short, "b")
-		f.overstay("a")
+		f.overstay()
 		f.reload("a, pagerduty_key_file: key", "b")
-		f.mend("a")
+		f.mend()
 		testtool.Must(f, os.WriteFile(filepath.Join(filepath.Dir(f.path), "key"), []byte(receivertest.PagerDutyKey), 0o600))
 		time.Sleep(time.Minute)
 		f.wantIncidents("broker_overdue resolved")
@@ -140,7 +140,7 @@ func TestAReloadSaysNothingTwiceThoughNothingCanBeSaved(t *testing.T) {
 	playPaging(t, func(f pagingRig) {
 		f.environ["ROLLCALL_STATE_DIR"] = filepath.Join(f.path, "under-a-file")
 		f.serve("a"+short, "b")
-		f.overstay("a")
+		f.overstay()
 		f.reload("a"+short+", linger: 1m", "b")
 		f.wantWebhooks("broker_overdue", 1)
 	})
@@ -150,7 +150,7 @@ func TestDeclaredMaintenanceClosesAPageAndItsEndReopensIt(t *testing.T) {
 	playPaging(t, func(f pagingRig) {
 		f.environ["ROLLCALL_ADMIN_TOKEN"] = "a-token-for-the-test"
 		f.serve("a"+short, "b")
-		f.overstay("a")
+		f.overstay()
 		request, _ := http.NewRequest(http.MethodPost, "http://"+listen+"/clusters/a/api/v1/maintenance", strings.NewReader(`{"brokers": [1], "for_seconds": 60}`))
 		request.Header = http.Header{"Authorization": {"Bearer a-token-for-the-test"}, "Content-Type": {"application/json"}}
 		response, err := f.client.Do(request)
