@@ -328,22 +328,30 @@ var recoveringRule = rule{
 		if open := f.judged.Incident; open == nil || open.Explained.Equal(f.now) {
 			return match{}
 		}
-		recovered := f.wholeness.isWhole() && f.lasted(later(f.wholeness.WholeSince, f.judged.LastCause), f.config.Confirm)
+		// Waiting for a declared broker would keep the page open for hours, with nothing left to do.
+		mended := later(f.wholeness.WholeSince, f.wholeness.OnlyDeclaredSince)
+		recovered := !mended.IsZero() && f.lasted(later(mended, f.judged.LastCause), f.config.Confirm)
 		return match{found: !recovered, brokers: f.brokers.that(func(b *brokerView) bool { return b.gone() || b.behind() })}
 	},
 	explain: func(f *facts, m match) (string, string) {
-		fact := "the incident's cause has cleared"
-		gone := m.brokers.that((*brokerView).gone)
+		fact, whole := "the incident's cause has cleared", "the cluster"
+		awaited := m.brokers.that(func(b *brokerView) bool { return !b.declared() })
+		gone := awaited.that((*brokerView).gone)
 		outOfTouch := f.brokers.that(func(b *brokerView) bool { return b.unanswering() || b.cutOff() })
 		switch {
 		case len(gone) > 0:
 			fact = "the incident is not over: " + gone.are() + " still away"
 		case len(outOfTouch) > 0:
 			fact = "the incident is not over: " + outOfTouch.are() + " out of touch"
+		case len(awaited) > 0:
+			fact += ", but " + awaited.are() + " not yet in sync"
 		case len(m.brokers) > 0:
-			fact += ", but " + m.brokers.are() + " not yet in sync"
+			fact = "all that is left of the incident is the declared maintenance of " + m.brokers.String()
 		}
-		return fact, "it ends once the cluster has stayed whole for " + span(f.config.Confirm)
+		if len(awaited) < len(m.brokers) {
+			whole = "the rest of the cluster"
+		}
+		return fact, "it ends once " + whole + " has stayed whole for " + span(f.config.Confirm)
 	},
 }
 

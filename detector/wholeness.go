@@ -17,6 +17,8 @@ type wholeness struct {
 	// It is void once one of them is neither.
 	WholeButDeclared time.Time  `json:"whole_but_declared,omitzero"`
 	Declared         []BrokerID `json:"declared,omitempty"`
+	// OnlyDeclaredSince is since when some brokers have not been whole, and all of those declared.
+	OnlyDeclaredSince time.Time `json:"only_declared_since,omitzero"`
 }
 
 func (w *wholeness) follow(t *tick, brokers brokerViews) wholeness {
@@ -27,8 +29,10 @@ func (w *wholeness) follow(t *tick, brokers brokerViews) wholeness {
 	if w.Unwatched += t.unwatched; w.isWhole() || w.LastWhole.IsZero() {
 		*w = wholeness{WholeSince: w.WholeSince, LastWhole: t.now}
 	}
-	switch short := brokers.that(func(b *brokerView) bool { return !b.whole() }); {
-	case len(short) > 0 && short.all((*brokerView).declared):
+	short := brokers.that(func(b *brokerView) bool { return !b.whole() })
+	onlyDeclared := len(short) > 0 && short.all((*brokerView).declared)
+	switch since(&w.OnlyDeclaredSince, onlyDeclared, t.now); {
+	case onlyDeclared:
 		w.WholeButDeclared, w.Declared, w.Unwatched = t.now, short.ids(), 0
 	case short.any(func(b *brokerView) bool { return !b.declared() && slices.Contains(w.Declared, b.ID) }):
 		w.WholeButDeclared, w.Declared = time.Time{}, nil
@@ -38,7 +42,7 @@ func (w *wholeness) follow(t *tick, brokers brokerViews) wholeness {
 
 func (w *wholeness) interrupt(g gap) {
 	if g.ended {
-		w.WholeSince = time.Time{}
+		w.WholeSince, w.OnlyDeclaredSince = time.Time{}, time.Time{}
 	}
 }
 
