@@ -126,6 +126,8 @@ func (s *stage) set(w words) {
 	switch setting := w.list[0]; setting {
 	case "rack_rolls":
 		c.RackRolls = true
+	case "poll_interval":
+		c.PollInterval, s.poll = w.duration(1), w.duration(1)
 	case "max_restarts":
 		c.MaxRestarts = w.integer(w.list[1])
 	case "ignore_topics":
@@ -325,6 +327,11 @@ func (s *stage) actOnDaemon(name string, w words) bool {
 		s.declare(w)
 	case "end":
 		s.declared = slices.DeleteFunc(slices.Clone(s.declared), func(d detector.Declaration) bool { return string(d.Kind) == w.list[0] })
+	case "leave-out":
+		s.declared = slices.Clone(s.declared)
+		for i, d := range s.declared {
+			s.declared[i].Brokers = slices.DeleteFunc(slices.Clone(d.Brokers), func(b id) bool { return slices.Contains(w.ids(w.list[0]), b) })
+		}
 	case "new-daemon":
 		s.newDaemon(w)
 	default:

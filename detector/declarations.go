@@ -99,8 +99,12 @@ func declarationEntries(t *tick, before, now []Declaration) (entries []Entry) {
 		entries = append(entries, Entry{At: t.at, Declaration: d.Kind, Sentence: sentence(fact, "")})
 	}
 	for _, d := range before {
-		switch {
-		case slices.ContainsFunc(now, func(other Declaration) bool { return other.ID == d.ID }):
+		switch i := slices.IndexFunc(now, func(other Declaration) bool { return other.ID == d.ID }); {
+		case i >= 0:
+			d.Brokers = slices.DeleteFunc(slices.Clone(d.Brokers), func(id BrokerID) bool { return slices.Contains(now[i].Brokers, id) })
+			if d.Rack == "" && len(d.Brokers) > 0 {
+				note(d, d.subject()+" was ended")
+			}
 		case t.at.Before(d.End):
 			note(d, d.subject()+" was ended")
 		default:

@@ -25,7 +25,7 @@ type Event struct {
 	Worst Verdict `json:"worst_verdict"`
 	// Lead is the gravest of Reasons. It is empty if none has held.
 	Lead Reason `json:"lead_reason,omitempty"`
-	// Voters are the KRaft quorum's, as last known. VotersDown are the most that were down at one time.
+	// Voters are the KRaft quorum's, as last known. VotersDown are the most that were down at one time: if it was lost, while it was.
 	Voters     []BrokerID `json:"voters,omitempty"`
 	VotersDown []BrokerID `json:"voters_down,omitempty"`
 	// Brokers are those that left or fell silent. Those that left are in the order in which they first did.
@@ -204,13 +204,18 @@ func (s BrokerState) phrase() string {
 	}[s]
 }
 
+// noteVoters blames a lost quorum on no voter that was restarted before or after.
+func (e *Event) noteVoters(f *facts) {
+	if len(f.voters.All) > 0 {
+		e.Voters = f.voters.All
+	}
+	lost, wasLost := f.controller.quorumLost, slices.Contains(e.Reasons, NoController)
+	if lost && !wasLost || lost == wasLost && len(f.voters.Down) >= len(e.VotersDown) {
+		e.VotersDown = f.voters.Down
+	}
+}
+
 func (e *Event) noteCluster(c *Cluster) {
-	if len(c.Voters) > 0 {
-		e.Voters = c.Voters
-	}
-	if len(c.VotersDown) >= len(e.VotersDown) {
-		e.VotersDown = c.VotersDown
-	}
 	e.PeakUnderReplicated = max(e.PeakUnderReplicated, c.UnderReplicated)
 	e.PeakUnderMinISR = max(e.PeakUnderMinISR, c.UnderMinISR)
 	e.PeakOffline = max(e.PeakOffline, c.Offline)

@@ -106,7 +106,7 @@ func (s *events) record(f *facts, j *judgement, advised advisories, a *Assessmen
 		s.BlindFor = 0
 	}
 	// A process that has just started or woken is blind for a moment, and one that has never seen has nothing to report.
-	lostSight := f.clusterID != "" && s.BlindFor >= blindPolls*max(f.config.PollInterval, round)
+	lostSight := f.clusterID != "" && s.BlindFor >= f.config.blindAfter()
 	silence := f.brokers.any((*brokerView).pastBlip)
 	if !s.isOpen() && !lostSight && !silence && (j.verdict == Healthy || j.verdict == Unknown) {
 		s.Receipt.drop(f.tick)
@@ -116,6 +116,7 @@ func (s *events) record(f *facts, j *judgement, advised advisories, a *Assessmen
 	if a.Cluster != nil {
 		e.noteBrokers(f)
 		e.noteCluster(a.Cluster)
+		e.noteVoters(f)
 	}
 	s.countSilence(f)
 	if a.MSK.restarting() {
@@ -138,8 +139,10 @@ func (s *events) record(f *facts, j *judgement, advised advisories, a *Assessmen
 	return e.snapshot(), nil
 }
 
-// pastBlip reports a silence that is worth an event.
-func (b *brokerView) pastBlip() bool { return b.silentFor(timing.crashSilence) }
+// pastBlip reports a silence that is worth an event. With a short poll interval, blindness would come first and hide it.
+func (b *brokerView) pastBlip() bool {
+	return b.silentFor(timing.crashSilence) || b.silent() && b.t.age(b.t.asked)+round*3/2 > b.t.config.blindAfter()
+}
 
 // countSilence goes on by the probes alone while blind.
 func (s *events) countSilence(f *facts) {
@@ -186,7 +189,7 @@ func (s *events) isEventful() bool {
 	return s.isOpen() && s.Event.Worst != Healthy && s.Event.Worst != Unknown
 }
 
-// open returns the open event, beginning one if need be: at the first silence that still lasts, or else now.
+// open returns the open event, beginning one if need be: at the first silence or confirm time that led to it, or else now.
 func (s *events) open(f *facts) *Event {
 	if s.Event != nil {
 		return s.Event
@@ -197,6 +200,11 @@ func (s *events) open(f *facts) *Event {
 	}
 	for _, b := range f.brokers.that((*brokerView).silent) {
 		began = earliest(began, b.Probes.SilentSince)
+	}
+	for _, c := range f.judged.Confirming {
+		if c.Running {
+			began = earliest(began, f.now.Add(-c.Seen))
+		}
 	}
 	start := f.wall(began)
 	s.Event = &Event{ID: start.UTC().Format("20060102T150405Z"), ClusterID: f.clusterID, Start: start, Kind: EventDegradation, Worst: Healthy}

@@ -10,6 +10,8 @@ const (
 	longestTrustedGap = 5 * time.Minute
 )
 
+func (c *Config) blindAfter() time.Duration { return blindPolls * max(c.PollInterval, round) }
+
 // visibility is how much of our cluster a step can see. Its values are stored.
 type visibility uint8
 
@@ -111,7 +113,7 @@ func (w *watch) keepTime(o *Observation, c *Config, g *gap) time.Duration {
 // look adopts another cluster once that has answered for the linger.
 func (w *watch) look(t *tick, o *Observation, g *gap) visibility {
 	m := o.Metadata
-	if m == nil || o.MetadataAge > blindPolls*max(t.config.PollInterval, round) {
+	if m == nil || o.MetadataAge > t.config.blindAfter() {
 		return blind
 	}
 	if m.ClusterID != "" && w.ClusterID != "" && m.ClusterID != w.ClusterID {

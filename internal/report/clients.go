@@ -39,7 +39,11 @@ func FeltIn(e *detector.Event) Felt {
 	var f Felt
 	if e.Felt != (detector.Felt{}) {
 		for _, b := range e.Departed() {
-			f.Rows = append(f.Rows, feltRow(fmt.Sprintf("Restart of broker %d", b.ID), b.Felt))
+			what := "Restart"
+			if b.Crashes > 0 {
+				what = "Crash"
+			}
+			f.Rows = append(f.Rows, feltRow(fmt.Sprintf("%s of broker %d", what, b.ID), b.Felt))
 		}
 		f.Rows = append(f.Rows, feltRow("The whole event", e.Felt))
 		f.Notes = append(f.Notes, "A wait of up to two seconds counts only as latency.")

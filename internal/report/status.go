@@ -163,7 +163,7 @@ func controller(c *detector.Cluster) string {
 		line += "; voters " + IDs(c.Voters)
 	}
 	if len(c.VotersDown) > 0 {
-		line += " (down: " + IDs(c.VotersDown) + ")"
+		line += " (down: " + Voters(c.VotersDown) + ")"
 	}
 	return line + "."
 }

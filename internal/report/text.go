@@ -98,11 +98,21 @@ func IDs(ids []detector.BrokerID) string {
 }
 
 // Brokers names brokers, as in "broker 1" or "brokers 1, 2".
-func Brokers(ids []detector.BrokerID) string {
-	if len(ids) == 1 {
-		return "broker " + IDs(ids)
+func Brokers(ids []detector.BrokerID) string { return named("broker", ids) }
+
+// Voters names voters, so that an id cannot be taken for a count. It is empty for none.
+func Voters(ids []detector.BrokerID) string {
+	if len(ids) == 0 {
+		return ""
 	}
-	return "brokers " + IDs(ids)
+	return named("voter", ids)
+}
+
+func named(noun string, ids []detector.BrokerID) string {
+	if len(ids) != 1 {
+		noun += "s"
+	}
+	return noun + " " + IDs(ids)
 }
 
 // Address is where a broker was last listed, or "" if it never was.

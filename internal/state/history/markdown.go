@@ -45,6 +45,9 @@ func (d *document) summary(cluster string, s *Summary) {
 	if s.IncidentStart.Sub(s.Onset) >= time.Second {
 		d.item("Became an incident", d.after(s.IncidentStart, s.Onset))
 	}
+	if !s.Over.IsZero() {
+		d.item("Over", d.after(s.Over, s.Onset)+"; maintenance followed")
+	}
 	if !s.Settled.IsZero() {
 		d.item("Settled", d.after(s.Settled, s.Onset))
 	}
@@ -57,8 +60,8 @@ func (d *document) summary(cluster string, s *Summary) {
 	d.item("Reasons", list(s.Reasons))
 	d.item("Advisories", list(s.Advisories))
 	if q := s.Quorum(); q.Troubled() {
-		down := cmp.Or(report.IDs(q.Down), "none seen")
-		d.item("Quorum voters down", strings.TrimSpace(fmt.Sprintf("%s, of voters %s. %s", down, report.IDs(q.Voters), q.Note())))
+		down := cmp.Or(report.Voters(q.Down), "none seen")
+		d.item("Quorum voters down", strings.TrimSpace(fmt.Sprintf("%s, of %s. %s", down, report.Voters(q.Voters), q.Note())))
 	}
 }
 

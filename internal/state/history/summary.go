@@ -16,6 +16,8 @@ type Summary struct {
 	*detector.Event
 	// Onset is when the trouble that names the event began. It is after Start where sound restarts came first.
 	Onset time.Time
+	// Over is when that trouble ended, where sound restarts or declared maintenance followed it.
+	Over time.Time
 	// Reason is the gravest that held, if any did. A brief blindness does not outrank what else happened.
 	Reason detector.Reason
 	// Verdict is Worst, or Unknown where Reason is blindness.
@@ -35,7 +37,9 @@ func Summarize(e *detector.Event, now time.Time) *Summary {
 	periods := s.periods(cmp.Or(e.End, now))
 	s.addUp(periods)
 	s.lead()
-	s.Onset = s.onset(periods)
+	if s.Onset = s.onset(periods); !harmless(s.Verdict) && s.Omitted == 0 {
+		s.Over = over(periods)
+	}
 	return s
 }
 
@@ -123,8 +127,29 @@ func (s *Summary) onset(periods []period) time.Time {
 	for first > 0 && !periods[first-1].calm() {
 		first--
 	}
+	if first == 0 {
+		return s.Start // the first entry waits for a confirm time, or for blindness to last
+	}
 	return periods[first].from
 }
+
+func over(periods []period) time.Time {
+	restarted := false
+	for i, p := range slices.Backward(periods) {
+		switch {
+		case harmless(p.verdict):
+			restarted = restarted || p.verdict == detector.Maintenance
+		case restarted:
+			return periods[i+1].from
+		default:
+			return time.Time{}
+		}
+	}
+	return time.Time{}
+}
+
+// Until is when what names the event ended. It is zero while that goes on.
+func (s *Summary) Until() time.Time { return cmp.Or(s.Over, s.Settled, s.End) }
 
 // Title is the kind of event, in words.
 func (s *Summary) Title() string {
@@ -190,7 +215,11 @@ func (s *Summary) BrokerIDs() []detector.BrokerID {
 	return ids
 }
 
-// Quorum gives the voters that were down at some time.
+// Quorum is empty where voters were down only as the brokers that the event names.
 func (s *Summary) Quorum() Quorum {
-	return Quorum{Voters: s.Voters, Down: s.VotersDown, Lost: slices.Contains(s.Reasons, detector.NoController)}
+	lost := slices.Contains(s.Reasons, detector.NoController)
+	if !lost && !slices.Contains(s.Advisories, detector.QuorumVoterDown) {
+		return Quorum{}
+	}
+	return Quorum{Voters: s.Voters, Down: s.VotersDown, Lost: lost}
 }

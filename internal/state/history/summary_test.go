@@ -51,6 +51,30 @@ func TestTroubleIsDatedFromItsOnset(t *testing.T) {
 	}
 }
 
+func TestAnIncidentDoesNotLastThroughTheMaintenanceThatFollows(t *testing.T) {
+	e := &detector.Event{Start: at(0), Worst: detector.Incident, Settled: at(900), Timeline: []detector.Entry{
+		verdictAt(10, detector.Incident), verdictAt(60, detector.Maintenance), verdictAt(900, detector.Healthy),
+	}}
+	if s := Summarize(e, at(1000)); !s.Onset.Equal(at(0)) || !s.Until().Equal(at(60)) || !strings.Contains(Markdown("prod", e), "after 1m0s; maintenance followed") {
+		t.Errorf("from %s until %s:\n%s", s.Onset, s.Until(), Markdown("prod", e))
+	}
+	e.Settled, e.Timeline = time.Time{}, append(e.Timeline, verdictAt(950, detector.Incident))
+	if until := Summarize(e, at(1000)).Until(); !until.IsZero() {
+		t.Errorf("it has come back, and is said to have ended at %s", until)
+	}
+}
+
+func TestASoundRollOfVotersIsNoTroubleWithTheQuorum(t *testing.T) {
+	e := &detector.Event{Voters: []detector.BrokerID{1, 2, 3}, VotersDown: []detector.BrokerID{3}, Reasons: []detector.Reason{detector.BrokerRestarting}}
+	if report := Markdown("prod", e); strings.Contains(report, "Quorum") {
+		t.Error(report)
+	}
+	e.Reasons = append(e.Reasons, detector.NoController)
+	if report := Markdown("prod", e); !strings.Contains(report, "down:** voter 3, of voters 1, 2, 3.") {
+		t.Error(report)
+	}
+}
+
 func TestEveryReasonThatCanLeadHasWords(t *testing.T) {
 	for _, reason := range detector.Reasons() {
 		if s := Summarize(&detector.Event{Kind: detector.EventDegradation, Reasons: []detector.Reason{reason}}, at(0)); s.Cause() == "" && reason != detector.Recovering {

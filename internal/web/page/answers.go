@@ -32,7 +32,7 @@ func writesAnswer(a *detector.Assessment) answer {
 	switch {
 	case c == nil:
 		return writes.is("Unknown", "rollcall cannot see the cluster", detector.Unknown)
-	case allSilent(a):
+	case report.NoBrokerAnswers(a):
 		return writes.is("Unknown", "no broker answers", detector.Unknown)
 	case a.Holds(detector.NoTopics):
 		return writes.is("Unknown", "no topic is visible", detector.Unknown)

@@ -32,6 +32,7 @@ func formats() template.FuncMap {
 		"offsets":     number,
 		"seconds":     func(s detector.Seconds) string { return span(s.Duration()) },
 		"span":        span,
+		"voters":      report.Voters,
 		"without":     without,
 		"words":       words,
 	}
@@ -67,7 +68,7 @@ func span(d time.Duration) string {
 
 // lasted is how long an event took from its onset, without its linger.
 func lasted(s *history.Summary, now time.Time) string {
-	return span(cmp.Or(s.Settled, s.End, now).Sub(s.Onset))
+	return span(cmp.Or(s.Until(), now).Sub(s.Onset))
 }
 
 // harm gives the worst of an event. It says "none" only if rollcall saw all of it.

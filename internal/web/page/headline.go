@@ -2,12 +2,12 @@ package page
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	"rollcall/detector"
 	"rollcall/internal/alert"
+	"rollcall/internal/report"
 )
 
 // A headline is the first thing that a reader sees.
@@ -42,7 +42,7 @@ func newHeadline(a *detector.Assessment, pages []alert.Alert, warned bool) headl
 		h.Advice, h.Action = "Someone should wake up.", a.Reasons[0].Reason.Action()
 	case a.Verdict == detector.Unknown && len(pages) > 0:
 		h.Advice, h.Action = "Someone should wake up.", strings.ReplaceAll(alert.RollcallBlind.Definition().Action, "`", "")
-	case allSilent(a):
+	case report.NoBrokerAnswers(a):
 		h.Tone, h.Word, h.Advice = detector.Unknown, "No broker answers", "This may be a total outage."
 	case a.Verdict == detector.Unknown:
 		h.Advice = "rollcall cannot tell."
@@ -52,7 +52,7 @@ func newHeadline(a *detector.Assessment, pages []alert.Alert, warned bool) headl
 		h.Advice = "A page stays open until rollcall is sure that its cause is over."
 	case a.Verdict == detector.Degraded:
 		h.Advice = "Worth a look, not yet a page."
-	case doubtful(a):
+	case report.InDoubt(a):
 		h.Advice = "Something may be wrong: confirming."
 	case a.Verdict == detector.Maintenance && !a.Suppress:
 		h.Advice = "A restart, but its alerts are let through."
@@ -61,7 +61,7 @@ func newHeadline(a *detector.Assessment, pages []alert.Alert, warned bool) headl
 	default:
 		h.Advice = adviceInHealth(a, warned)
 	}
-	if h.Tone == detector.Healthy && (doubtful(a) || len(pages) > 0) {
+	if h.Tone == detector.Healthy && (report.InDoubt(a) || len(pages) > 0) {
 		h.Tone, h.Word = detector.Degraded, "In doubt"
 	}
 	return h
@@ -80,18 +80,4 @@ func adviceInHealth(a *detector.Assessment, warned bool) string {
 	default:
 		return "Nothing to do."
 	}
-}
-
-// doubtful reports signs of harm that have yet to change the verdict.
-func doubtful(a *detector.Assessment) bool {
-	return len(a.Pending) > 0 || slices.ContainsFunc(a.Brokers, isSilent) ||
-		a.Cluster != nil && (!a.Cluster.WritesSafe || len(a.Cluster.CommitsFailing) > 0)
-}
-
-func isSilent(b detector.Broker) bool { return b.State == detector.StateSilent }
-
-// allSilent reports that every broker is away or silent, while the last Metadata is still in use.
-func allSilent(a *detector.Assessment) bool {
-	return slices.ContainsFunc(a.Brokers, isSilent) &&
-		!slices.ContainsFunc(a.Brokers, func(b detector.Broker) bool { return !isSilent(b) && b.State != detector.StateAway })
 }

@@ -8,6 +8,7 @@ import (
 
 	"rollcall/detector"
 	"rollcall/internal/alert"
+	"rollcall/internal/report"
 )
 
 // pagerAnswer takes what pages now from the alerts alone, as /api/v1/page and the notifications do.
@@ -23,7 +24,7 @@ func pagerAnswer(a *detector.Assessment, alerts alert.Status, now time.Time) ans
 		return countdown(a.Escalation.At, string(a.Escalation.Reason))
 	case !alerts.Due.IsZero():
 		return countdown(alerts.Due, string(alert.RollcallBlind))
-	case allSilent(a):
+	case report.NoBrokerAnswers(a):
 		return pager.is("Soon", "if no broker answers", "")
 	default:
 		return pager.is("None due", "", "")
