@@ -38,6 +38,8 @@ type incident struct {
 	Overran map[Reason][]BrokerID `json:"overran,omitempty"`
 	// Explained is the latest step at which a reason other than Recovering held.
 	Explained time.Time `json:"explained"`
+	// ReleasedLastCause is where the first release kept the judge's LastCause. Only upgrade reads it.
+	ReleasedLastCause time.Time `json:"last_cause,omitzero"`
 }
 
 // A judgement has the fields of an Assessment that share its names.
@@ -301,6 +303,7 @@ func (j *judge) upgrade() {
 	if j.Incident == nil {
 		return
 	}
+	j.LastCause = later(j.LastCause, j.Incident.ReleasedLastCause)
 	for _, held := range j.Held {
 		if j.Incident.Overran[held.Reason] == nil {
 			j.Incident.Overran = with(j.Incident.Overran, held.Reason, withID(nil, held.Brokers...))

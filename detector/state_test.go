@@ -1,11 +1,15 @@
 package detector_test
 
 import (
+	"encoding/json"
+	"errors"
 	"os"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/google/go-cmp/cmp"
 
 	"rollcall/detector"
 	"rollcall/internal/testkit/testtool"
@@ -54,6 +58,39 @@ func TestStateOfVersion1StillOpens(t *testing.T) {
 			t.Fatalf("at %s:\n got %s\nwant %s", o.At.Format(time.TimeOnly), got, want)
 		}
 	}
+}
+
+// The second fixture is from the release that added what clients meet. Neither is ever rewritten.
+func TestNothingInAReleasedStateIsDropped(t *testing.T) {
+	for _, path := range []string{"testdata/state-v1.json", "testdata/state-v1-clients.json"} {
+		released := []byte(testtool.ReadFile(t, path))
+		d, err := detector.Restore(detector.DefaultConfig(), released, nil)
+		testtool.Must(t, err)
+		saved, err := d.Save()
+		testtool.Must(t, err)
+		var want, got map[string]any
+		testtool.Must(t, errors.Join(json.Unmarshal(released, &want), json.Unmarshal(saved, &got)))
+		if diff := cmp.Diff(want, got, cmp.FilterPath(isAddedKey, cmp.Ignore())); diff != "" {
+			t.Errorf("%s (-released +saved again):\n%s", path, diff)
+		}
+	}
+}
+
+func TestAnIncidentOfTheFirstReleaseKeepsItsLastCause(t *testing.T) {
+	const lastCause = `"last_cause":"2026-03-14T03:03:25Z","verdict"`
+	later := testtool.ReadFile(t, "testdata/state-v1-clients.json")
+	first := strings.Replace(later, lastCause, `"verdict"`, 1)
+	d, err := detector.Restore(detector.DefaultConfig(), []byte(first), nil)
+	testtool.Must(t, err)
+	if saved, err := d.Save(); err != nil || first == later || !strings.Contains(string(saved), lastCause) {
+		t.Errorf("%v in %s", err, saved)
+	}
+}
+
+func isAddedKey(path cmp.Path) bool {
+	_, isKey := path.Last().(cmp.MapIndex)
+	released, _ := path.Last().Values()
+	return isKey && !released.IsValid()
 }
 
 func TestAPageInStateOfVersion1CanBeClosedByADeclaration(t *testing.T) {
