@@ -118,7 +118,7 @@ func TestAnEditThatBreaksTheWiringRaisesATicket(t *testing.T) {
 	s.alertmanager.Await(t, patience, promtest.Filter{Receiver: "kafka", Status: promtest.Firing, Labels: promtest.Labels{
 		"alertname": "RollcallWiringBroken", "kafka_cluster": "eu", "problem": "noise_not_held",
 	}})
-	s.await(t, "/", "The alert wiring has", "ReplicasBehind would notify in a sound restart")
+	s.await(t, "/", "Alert wiring:", "ReplicasBehind would notify in a sound restart")
 	s.wantDoctor(t, 1, "[noise_not_held]")
 	if !strings.Contains(s.daemon.Log(), `"problem":"noise_not_held"`) {
 		t.Error("it was not logged")
