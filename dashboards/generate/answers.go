@@ -2,73 +2,16 @@ package main
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"rollcall/detector"
+	"rollcall/internal/alert"
 )
 
-// Grafana's names for its colours.
 const (
-	green  = "green"
-	blue   = "blue"
-	orange = "orange"
-	red    = "red"
-	purple = "purple"
-	plain  = "text"
-)
-
-// A scale gives each state a code, its index, which rises with its gravity.
-type scale []state
-
-type state struct {
-	// label is the state's name in a state set, if it has one.
-	label       string
-	text, color string
-}
-
-func named[Name ~string](name Name, color string) state {
-	return state{string(name), strings.ReplaceAll(string(name), "_", " "), color}
-}
-
-func (s scale) code(text string) int {
-	code := slices.IndexFunc(s, func(st state) bool { return st.text == text })
-	if code < 0 {
-		panic("no state is called " + text)
-	}
-	return code
-}
-
-func verdicts() scale {
-	return scale{
-		named(detector.Healthy, green), named(detector.Maintenance, blue), named(detector.Degraded, orange),
-		named(detector.Unknown, purple), {text: "not watched", color: purple}, named(detector.Incident, red),
-	}
-}
-
-func brokerStates() scale {
-	return scale{
-		named(detector.StateUp, green), named(detector.StateCatchingUp, "light-blue"), named(detector.StateLeaving, "yellow"),
-		named(detector.StateAway, "dark-blue"), named(detector.StateLagging, orange), named(detector.StateSilent, red),
-	}
-}
-
-func writeStates() scale {
-	return scale{
-		{text: "safe", color: green}, {text: "fragile topics down", color: orange},
-		{text: "not safe", color: red}, {text: "unknown", color: purple},
-	}
-}
-
-func suppressionStates() scale {
-	return scale{{text: "let through", color: plain}, {text: "may be held", color: blue}}
-}
-
-// Negative codes stand in for the countdown where there is none.
-const (
-	pagingNow   = -1
-	noPageDue   = -2
-	pageUnknown = -3
+	severalNotUp   = "Several brokers not up"
+	noRoll         = "no roll"
+	commitsFailing = "commits are failing now"
 )
 
 // verdict is an incident if any instance says so, as that one pages; else what the trusted ones say.
@@ -90,25 +33,42 @@ func (s scope) fragileDown(code int) string {
 
 func (s scope) writes() string {
 	return firstOf(
-		s.where(writeStates().code("not safe"), s.series("rollcall_writes_safe")+" == 0"),
+		s.where(writeStates().code("not safe"), s.judging(s.series("rollcall_writes_safe")+" == 0")),
 		s.fragileDown(writeStates().code("fragile topics down")),
-		s.where(writeStates().code("safe"), s.series("rollcall_writes_safe")+" == 1"),
+		s.where(writeStates().code("safe"), s.judging(s.series("rollcall_writes_safe")+" == 1")),
 	)
 }
 
-// countdown is the seconds until the first instance pages, or one of the negative codes.
+func (s scope) raising(code int, name alert.Name) string {
+	return s.where(code, s.series("rollcall_alert", fmt.Sprintf("alert=%q", name))+" == 1")
+}
+
+// countdown is the seconds until the first instance pages, or one of the negative codes. Blindness pages only if no instance sees.
 func (s scope) countdown() string {
 	return firstOf(
 		s.inIncident(pagingNow),
 		s.fragileDown(pagingNow),
-		fmt.Sprintf("clamp_min(%s - time(), 0)", s.aggregate("min", s.trusted(s.series("rollcall_escalation_timestamp_seconds")))),
+		s.raising(pagingNow, alert.KafkaIncident),
+		s.raising(pagingNow, alert.KafkaFragileTopicDown),
+		until(s.aggregate("min", s.trusted(s.series("rollcall_escalation_timestamp_seconds")))),
 		s.whileSeeing(noPageDue),
+		s.raising(pagingNow, alert.RollcallBlind),
 	)
 }
 
-// suppression reads the recording rule, since that is what holds alerts back.
-func (s scope) suppression() string {
+// agreed reads the recording rule, since that is what holds alerts back.
+func (s scope) agreed() string {
 	return fmt.Sprintf("group by (kafka_cluster) (%s)", s.series("kafka_cluster:rollcall_suppress:agreed"))
+}
+
+// suppression is a code of suppressionStates, for a cluster that is watched.
+func (s scope) suppression() string {
+	states := suppressionStates()
+	return firstOf(
+		fmt.Sprintf("%d * %s", states.code("may be held"), s.agreed()),
+		s.aggregate("max", s.coded("rollcall_suppression_blocked", "cause", states)),
+		s.whileRunning(states.code("let through")),
+	)
 }
 
 // reasonsFor selects when each reason that leads to a verdict began.
@@ -122,27 +82,94 @@ func (s scope) reasonsFor(verdict detector.Verdict) string {
 	return s.series("rollcall_reason_since_timestamp_seconds", fmt.Sprintf("reason=~%q", strings.Join(names, "|")))
 }
 
-// firstReason is the age of the oldest among the gravest reasons, which its label names.
-func (s scope) firstReason() string {
-	oldest := func(since string) string {
-		return fmt.Sprintf("time() - bottomk by (kafka_cluster) (1, %s)", s.aggregate("min", since, "reason"))
-	}
+// reasons has the age of each reason for the verdict. In an incident, milder ones are left out.
+func (s scope) reasons() string {
 	return firstOf(
-		oldest(s.reasonsFor(detector.Incident)),
-		oldest(s.trusted(s.series("rollcall_reason_since_timestamp_seconds"))),
+		since(s.aggregate("min", s.reasonsFor(detector.Incident), "reason")),
+		since(s.aggregate("min", s.trusted(s.series("rollcall_reason_since_timestamp_seconds")), "reason")),
 	)
 }
 
-// progress reads "broker 2 of 6", after the name of the MSK operation if there is one.
-func (s scope) progress(code int) string {
-	restarted := fmt.Sprintf(`count_values by (kafka_cluster) ("restarted", %s > 0)`, s.greatest("rollcall_event_brokers_restarted"))
-	expected := fmt.Sprintf(`count_values by (kafka_cluster) ("expected", %s)`, s.greatest("rollcall_brokers_expected"))
+// notUp has when each such broker entered its state. Where instances differ, the latest news counts.
+func (s scope) notUp() string {
+	entered := fmt.Sprintf("(%s == 1) * ignoring (state) group_left () %s",
+		s.series("rollcall_broker_state", `state!="up"`), s.series("rollcall_broker_state_since_timestamp_seconds"))
+	return fmt.Sprintf("topk by (kafka_cluster, broker) (1, %s)", s.aggregate("min", s.trusted(entered), "broker", "state"))
+}
+
+// brokerWords reads "Broker 2 catching up".
+func brokerWords(expr string) string {
+	spaced := fmt.Sprintf(`label_replace(%s, "state", "$1 $2", "state", "(.*)_(.*)")`, expr)
+	return saying(joined(spaced, " ", "broker", "state"), "Broker $1", "text")
+}
+
+// rolling has the value 1 while brokers are being restarted on purpose, even if that has turned into an incident.
+func (s scope) rolling() string {
+	kinds := fmt.Sprintf(`kind=~"%s|%s"`, detector.EventRestart, detector.EventRollingRestart)
+	return s.where(1, fmt.Sprintf("%s == 1 or %s == 1 or %s > 0 and %s %s",
+		s.series("rollcall_event", kinds), s.series("rollcall_broker_departure", `departure="orderly"`),
+		s.series("rollcall_event_brokers_restarted"), sameInstance, s.series("rollcall_msk_info", `operation!=""`)))
+}
+
+// restarted counts, during a roll, the brokers that are up again after their restart.
+func (s scope) restarted() string {
+	back := s.where(1, fmt.Sprintf("%s > 0 and ignoring (state) %s == 1",
+		s.series("rollcall_event_broker_restarts"), s.series("rollcall_broker_state", `state="up"`)), "broker")
+	return firstOf(countOf(back)+" and "+s.rolling(), "0 * "+s.rolling()+" and "+s.greatest("rollcall_brokers_expected"))
+}
+
+// ofAll reads "1 of 6", and then the word.
+func (s scope) ofAll(count, word string) string {
+	figures := fmt.Sprintf("%s * on (kafka_cluster) group_left (all) %s", inLabel("some", count), inLabel("all", s.greatest("rollcall_brokers_expected")))
+	return saying(joined(figures, " of ", "some", "all"), "$1 "+word, "text")
+}
+
+// progress reads "1 of 6 restarted", after the name of any MSK operation. Outside a roll, it reads "5 of 6 up".
+func (s scope) progress() string {
 	operation := firstOf(
 		fmt.Sprintf("topk by (kafka_cluster) (1, %s)", s.where(1, s.series("rollcall_msk_info", `operation!=""`), "operation")),
-		s.whileSeeing(1),
+		s.whileRunning(1),
 	)
-	joined := fmt.Sprintf("%d * %s\n* on (kafka_cluster) group_left (expected) %s\n* on (kafka_cluster) group_left (operation) (%s)",
-		code, restarted, expected, operation)
-	text := saying(fmt.Sprintf(`label_join(%s, "text", " of ", "restarted", "expected")`, joined), "broker $1", "text")
-	return fmt.Sprintf(`label_replace(label_join(%s, "text", ", ", "operation", "text"), "text", "$1", "text", ", (.*)")`, text)
+	restarted := fmt.Sprintf("%s\n* on (kafka_cluster) group_left (operation) (%s)", s.ofAll(s.restarted(), "restarted"), operation)
+	up := s.aggregate("min", s.trusted(s.series("rollcall_broker_state", `state="up"`)), "broker")
+	return firstOf(joined(restarted, ", ", "operation", "text"), s.ofAll("sum by (kafka_cluster) ("+up+")", "up"))
+}
+
+// roll names the broker that is down in "text", and keeps every count in "progress", so that none can be taken for an id.
+func (s scope) roll() string {
+	broker := firstOf(
+		saying(s.whileRunning(1)+" unless "+s.rolling(), noRoll, ""),
+		saying(countOf(s.notUp())+" > 1", severalNotUp, ""),
+		brokerWords(s.notUp()),
+		saying(s.rolling(), "All up", ""),
+	)
+	return fmt.Sprintf(`(%s) * on (kafka_cluster) group_left (progress) label_replace(%s, "progress", "$1", "text", "(.*)")`, broker, s.progress())
+}
+
+// declarations has the time that each has left.
+func (s scope) declarations() string {
+	const maintenanceEnd = "rollcall_maintenance_end_timestamp_seconds"
+	ends := s.least(maintenanceEnd, "broker", "reason")
+	everywhere := fmt.Sprintf("%s == on (kafka_cluster) group_left () %s",
+		s.aggregate("count", s.series(maintenanceEnd), "broker"), s.aggregate("count", s.series("rollcall_up")))
+	return until(joined(strings.Join([]string{
+		saying(s.greatest("rollcall_suppress_off_end_timestamp_seconds", "reason"), "Suppression off", ""),
+		saying(ends+" and on (kafka_cluster, broker) "+everywhere, "Broker $1 in maintenance", "broker"),
+		saying(ends+" unless on (kafka_cluster, broker) "+everywhere, "Broker $1 in maintenance, but not at every instance", "broker"),
+	}, "\nor "), ": ", "text", "reason"))
+}
+
+// felt is what clients have met in the open event, and whether they can commit now.
+func (s scope) felt() string {
+	failing := s.where(firstRow, s.series("rollcall_commits_failing"))
+	rebalanced := fmt.Sprintf("%d * %s", noFigure, inLabel("groups", s.greatest("rollcall_event_groups_rebalanced")+" > 0"))
+	worst := s.greatest("rollcall_event_worst_latency_seconds")
+	open := s.where(noFigure, s.series("rollcall_event_start_timestamp_seconds"))
+	unavailable := "ceil(" + s.greatest("rollcall_event_unavailable_seconds", "operation") + " > 0)"
+	return strings.Join([]string{
+		firstOf(saying(unavailable, "could not $1 for", "operation"), saying(worst, "longest wait", "")),
+		saying(failing, commitsFailing, ""),
+		saying(rebalanced, "groups rebalanced: $1", "groups"),
+		saying(open+" unless on (kafka_cluster) "+worst, "no canary to measure writes and reads", ""),
+	}, "\nor ")
 }

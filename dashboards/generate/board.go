@@ -49,6 +49,16 @@ func shading(name, color, expr, title string) *dashboard.AnnotationQueryBuilder 
 		Name(name).Datasource(datasource()).Enable(true).IconColor(color).Expr(expr).Step("15s").TitleFormat(title)
 }
 
+// showControls undoes the SDK's default, which hides links and annotation toggles in a drop-down menu.
+func showControls(board *dashboard.Dashboard) {
+	for i := range board.Links {
+		board.Links[i].Placement = nil
+	}
+	for i := range board.Annotations.List {
+		board.Annotations.List[i].Placement = nil
+	}
+}
+
 // numberPanels gives each panel the id that links to it use.
 func numberPanels(panels []dashboard.PanelOrRowPanel) {
 	var last uint32

@@ -52,15 +52,25 @@ func legend(format string, labels model.Metric) string {
 	})
 }
 
-// word is a value as its field shows it. Times are to the minute, since they pass during the test.
-func word(value model.SampleValue, unit string, mappings []valueMapping) string {
+func mapped(value string, mappings []valueMapping) (text string, found bool) {
 	for _, m := range mappings {
-		if result, found := m.Options[value.String()]; found {
-			return result.Text
+		if result, found := m.Options[value]; found {
+			return result.Text, true
 		}
 	}
-	if unit == units.Seconds {
-		return fmt.Sprintf("%.0fm", math.Abs(float64(value))/60)
+	return value, false
+}
+
+// word is a value as its field shows it. Times are to the minute, since they pass during the test.
+func word(value model.SampleValue, unit string, mappings []valueMapping) string {
+	if text, found := mapped(value.String(), mappings); found {
+		return text
+	}
+	if unit == units.DurationSeconds || unit == units.DurationInHoursMinutesSeconds {
+		if value < 90 {
+			return "<2m"
+		}
+		return fmt.Sprintf("%.0fm", float64(value)/60)
 	}
 	return strconv.FormatFloat(math.Round(float64(value)*100)/100, 'f', -1, 64)
 }
@@ -72,11 +82,29 @@ func (v viewer) read(p panel) string {
 	for _, q := range p.Targets {
 		var series []string
 		for _, s := range v.latest(q) {
-			series = append(series, strings.TrimSpace(legend(q.LegendFormat, s.Metric)+" "+word(s.Value, field.Unit, field.Mappings)))
+			text := legend(q.LegendFormat, s.Metric) + " " + word(s.Value, field.Unit, field.Mappings)
+			if q.Format == "table" {
+				text = v.readLine(p, s)
+			}
+			series = append(series, strings.TrimSpace(text))
 		}
 		parts = append(parts, slices.Sorted(slices.Values(series))...)
 	}
 	return cmp.Or(strings.Join(parts, ", "), "-")
+}
+
+// readLine puts a row of a list, or a tile of words, into words.
+func (v viewer) readLine(p panel, s *model.Sample) string {
+	text := string(s.Metric["text"])
+	beside, _ := mapped(string(s.Metric["progress"]), p.FieldConfig.Defaults.Mappings)
+	if p.shows("Value") {
+		unit, mappings := p.overridesOf(v.t, p.columnTitle("Value"))
+		beside = word(s.Value, unit, mappings)
+	}
+	if strings.TrimSpace(beside) == "" {
+		return text
+	}
+	return text + " (" + beside + ")"
 }
 
 // readRow puts the cluster's row of a table into words.

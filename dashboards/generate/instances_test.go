@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -67,34 +68,53 @@ func (s story) with(change func(*detector.Observation)) story {
 	return changed
 }
 
-// hold serves the story's last moment as the present.
-func (s story) hold(t *testing.T, cluster string) (addr string) {
-	t.Helper()
-	return serve(t, cluster, s.judged()[len(s)-1:])
+// declaring adds what an operator has declared, with six hours to go at the story's end.
+func (s story) declaring(declarations ...detector.Declaration) story {
+	for i := range declarations {
+		d := &declarations[i]
+		d.ID, d.Start, d.End = fmt.Sprint(i), s[0].At, s[len(s)-1].At.Add(6*time.Hour)
+	}
+	return s.with(func(o *detector.Observation) { o.Declarations = declarations })
 }
+
+// held is the story's last moment, to be served as the present.
+func (s story) held() []*detector.Assessment { return s.judged()[len(s)-1:] }
 
 // roundsPerScrape moves a story on by scrapes and not by the clock, so that a busy machine misses none of it.
 const roundsPerScrape = 3
 
-// serve plays the assessments, and then stays at the last.
-func serve(t *testing.T, cluster string, assessments []*detector.Assessment) (addr string) {
+// serve is one daemon. It plays each cluster's assessments, and then stays at the last.
+func serve(t *testing.T, labels map[string]string, clusters map[string][]*detector.Assessment) (addr string) {
 	t.Helper()
-	var scrapes atomic.Int64
+	var fleet metrics.Fleet
 	started := time.Now()
-	var tracker alert.Tracker
-	server := httptest.NewServer(metrics.Handler(metrics.Source{Labels: map[string]string{"kafka_cluster": cluster}, Latest: func() *metrics.Snapshot {
-		a := assessments[min(roundsPerScrape*int(scrapes.Add(1)), len(assessments))-1]
-		return &metrics.Snapshot{Assessment: asOfNow(*a), Alerts: tracker.Step(time.Now(), a, nil), Started: started, WatchesMSK: a.MSK != nil}
-	}}))
+	for name, assessments := range clusters {
+		var scrapes atomic.Int64
+		var tracker alert.Tracker
+		all := map[string]string{"kafka_cluster": name}
+		maps.Copy(all, labels)
+		fleet.Clusters = append(fleet.Clusters, metrics.NewCluster(metrics.Source{Labels: all, Latest: func() *metrics.Snapshot {
+			a := asOfNow(*assessments[min(roundsPerScrape*int(scrapes.Add(1)), len(assessments))-1])
+			return &metrics.Snapshot{Assessment: a, Alerts: tracker.Step(time.Now(), a, nil), Started: started, WatchesMSK: a.MSK != nil}
+		}}))
+	}
+	server := httptest.NewServer(metrics.FleetHandler(func() metrics.Fleet { return fleet }))
 	t.Cleanup(server.Close)
 	return server.Listener.Addr().String()
 }
 
 func asOfNow(a detector.Assessment) *detector.Assessment {
 	shift := time.Since(a.At)
-	a.At, a.LastSuccess, a.Reasons = a.At.Add(shift), a.LastSuccess.Add(shift), slices.Clone(a.Reasons)
+	a.At, a.LastSuccess = a.At.Add(shift), a.LastSuccess.Add(shift)
+	a.Reasons, a.Brokers, a.Declarations = slices.Clone(a.Reasons), slices.Clone(a.Brokers), slices.Clone(a.Declarations)
 	for i := range a.Reasons {
 		a.Reasons[i].Since = a.Reasons[i].Since.Add(shift)
+	}
+	for i := range a.Brokers {
+		a.Brokers[i].Since = a.Brokers[i].Since.Add(shift)
+	}
+	for i := range a.Declarations {
+		a.Declarations[i].End = a.Declarations[i].End.Add(shift)
 	}
 	if e := a.Escalation; e != nil {
 		a.Escalation = &detector.Escalation{Reason: e.Reason, At: e.At.Add(shift)}
@@ -102,7 +122,26 @@ func asOfNow(a detector.Assessment) *detector.Assessment {
 	return &a
 }
 
-// serveExporters stands in for the JMX, node and lag exporters of one broker.
+// servePaging stands in for a daemon with pages that take minutes to come about: for blindness, and for an incident that has just ended.
+func servePaging(t *testing.T) (addr string) {
+	t.Helper()
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		for _, c := range []struct {
+			name string
+			up   int
+			page alert.Name
+		}{{"long.blind", 0, alert.RollcallBlind}, {"healthy.and.blind", 0, alert.RollcallBlind}, {"just.healed", 1, alert.KafkaIncident}} {
+			_, _ = fmt.Fprintf(w, `rollcall_up{kafka_cluster=%q} %d
+rollcall_alert{kafka_cluster=%[1]q,alert=%[3]q} 1
+rollcall_last_step_timestamp_seconds{kafka_cluster=%[1]q} %[4]d
+`, c.name, c.up, c.page, time.Now().Unix())
+		}
+	}))
+	t.Cleanup(server.Close)
+	return server.Listener.Addr().String()
+}
+
+// serveExporters stands in for the JMX, node and lag exporters of one broker, and for a canary whose writes keep failing.
 func serveExporters(t *testing.T) (addr string) {
 	t.Helper()
 	started := time.Now()
@@ -117,6 +156,8 @@ kafka_log_logmanager_remainingsegmentstorecover{dir="a"} 50
 kafka_network_requestmetrics_throttletimems{request="Produce",quantile="0.99"} 12
 kafka_consumergroup_lag{consumergroup="billing",topic="orders",partition="0"} 100
 kafka_consumergroup_lag{consumergroup="billing",topic="orders",partition="1"} 200
+rollcall_canary_failures_total{broker="1",operation="write"} %[1]f
+rollcall_canary_failures_total{broker="2",operation="write"} %[1]f
 `, elapsed/2, elapsed*3/4)
 	}))
 	t.Cleanup(server.Close)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"encoding/json"
 	"image"
 	"os"
 	"path/filepath"
@@ -64,14 +65,42 @@ func TestPanelsFitTheGridAndDoNotOverlap(t *testing.T) {
 	}
 }
 
-func TestTheTopRowHasTheAnswers(t *testing.T) {
+// A screen that is 768 pixels high has room for 16 rows of the grid below Grafana's own bars.
+func TestTheFirstScreenHasTheAnswers(t *testing.T) {
 	var titles []string
 	for _, p := range readShipped(t, "maintenance.json").Panels {
-		if p.GridPos.Y == 0 {
+		if p.area().Max.Y <= 16 {
 			titles = append(titles, p.Title)
 		}
 	}
-	if got, want := strings.Join(titles, ", "), "Verdict, Why, Which broker, Roll, Writes, Pages in"; got != want {
-		t.Errorf("the top row has %s, want %s", got, want)
+	const want = "Verdict, Roll, Writes, Pages in, Restart alerts, Why, Which broker, Harmed topics, Clients felt, Advisories"
+	if got := strings.Join(titles, ", "); got != want {
+		t.Errorf("the first screen has %s, want %s", got, want)
+	}
+}
+
+// kubectl apply copies the chart's ConfigMap into an annotation, which may have 256 KiB.
+func TestADashboardFitsAnAnnotation(t *testing.T) {
+	const most, restOfConfigMap = 256 << 10, 4 << 10
+	for _, name := range []string{"maintenance.json", "fleet.json"} {
+		quoted, err := json.Marshal(testtool.ReadFile(t, filepath.Join("..", name)))
+		testtool.Must(t, err)
+		if len(quoted) > most-restOfConfigMap {
+			t.Errorf("%s takes %d bytes", name, len(quoted))
+		}
+	}
+}
+
+func TestLinksAndTogglesAreNotInTheMenu(t *testing.T) {
+	for _, name := range []string{"maintenance.json", "fleet.json"} {
+		board := readShipped(t, name)
+		if len(board.Links) != 1 || board.Links[0].Placement != "" {
+			t.Errorf("%s has the links %+v", name, board.Links)
+		}
+		for _, toggle := range board.Annotations.List {
+			if toggle.Placement != "" {
+				t.Errorf("%s: %s is %s", name, toggle.Name, toggle.Placement)
+			}
+		}
 	}
 }

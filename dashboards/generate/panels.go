@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"strconv"
 
 	"github.com/grafana/grafana-foundation-sdk/go/common"
@@ -12,13 +13,10 @@ import (
 	"github.com/grafana/grafana-foundation-sdk/go/units"
 )
 
-// The colours of a panel of words, by the value of each series.
+// Sizes of text in a tile, in pixels. Left to itself, Grafana shrinks long words until they fit on one line.
 const (
-	tonePlain = iota
-	toneNotice
-	toneWarning
-	toneAlarm
-	toneUnknown
+	boldSize  = 24
+	smallSize = 14
 )
 
 func query(refID, expr, legend string) *prometheus.DataqueryBuilder {
@@ -32,50 +30,67 @@ func fixedColor() *dashboard.FieldColorBuilder {
 	return dashboard.NewFieldColorBuilder().Mode(dashboard.FieldColorModeIdFixed).FixedColor(plain)
 }
 
-func mapping(states map[int]state) []dashboard.ValueMapping {
+// mapping shows each value that is a state's label as that state.
+func mapping(states ...state) []dashboard.ValueMapping {
 	results := map[string]dashboard.ValueMappingResult{}
-	for code, s := range states {
-		results[strconv.Itoa(code)] = dashboard.ValueMappingResult{Text: &s.text, Color: &s.color}
+	for _, s := range states {
+		results[s.label] = dashboard.ValueMappingResult{Text: &s.text, Color: &s.color}
 	}
 	return []dashboard.ValueMapping{{ValueMap: &dashboard.ValueMap{Type: dashboard.MappingTypeValueToText, Options: results}}}
 }
 
+func coded(code int, text, color string) state { return state{strconv.Itoa(code), text, color} }
+
 func (s scale) mapping() []dashboard.ValueMapping {
-	states := map[int]state{}
+	var states []state
 	for code, state := range s {
-		states[code] = state
+		states = append(states, coded(code, state.text, state.color))
 	}
-	return mapping(states)
+	return mapping(states...)
 }
 
 func countdownMapping() []dashboard.ValueMapping {
-	return mapping(map[int]state{
-		pagingNow: {text: "now", color: red}, noPageDue: {text: "none due", color: plain}, pageUnknown: {text: "unknown", color: purple},
-	})
+	return mapping(coded(pagingNow, "now", red), coded(noPageDue, "none due", plain), coded(pageUnknown, "unknown", purple))
 }
 
 // tile shows a value at the end of the time range. An instant query cannot show an old value as the present one.
 func tile(title, description, expr string) *stat.PanelBuilder {
+	return blankTile(title, description).WithTarget(query("A", expr, "").Instant())
+}
+
+func blankTile(title, description string) *stat.PanelBuilder {
 	return stat.NewPanelBuilder().
 		Title(title).Description(description).Datasource(datasource()).Span(4).Height(4).
-		WithTarget(query("A", expr, "{{text}}").Instant()).
 		ReduceOptions(common.NewReduceDataOptionsBuilder().Calcs([]string{"last"})).
 		Unit(units.NoUnit).ColorScheme(fixedColor()).
 		ColorMode(common.BigValueColorModeValue).GraphMode(common.BigValueGraphModeNone).
 		TextMode(common.BigValueTextModeValue).JustifyMode(common.BigValueJustifyModeCenter).
+		Text(common.NewVizTextDisplayOptionsBuilder().ValueSize(boldSize).TitleSize(smallSize)).WideLayout(false).
 		Orientation(common.VizOrientationHorizontal)
 }
 
-// wordsTile shows the label "text" of each series. Grafana leaves such a panel blank without
-// data, so the query itself says when there is nothing to tell, and when nobody can.
-func wordsTile(title, description, expr, nothing string) *stat.PanelBuilder {
-	expr = otherwise(expr, saying(oneCluster().whileSeeing(tonePlain), nothing, ""))
-	expr = otherwise(expr, saying(constant(toneUnknown), "unknown", ""))
-	tones := scale{
-		tonePlain: {color: plain}, toneNotice: {color: blue}, toneWarning: {color: orange},
-		toneAlarm: {color: red}, toneUnknown: {color: purple},
-	}
-	return tile(title, description, expr).TextMode(common.BigValueTextModeName).Mappings(tones.mapping())
+// orNothing gives a panel of words something to show without data: that there is nothing to tell, or that nobody can.
+func orNothing(expr, known, nothing string) string {
+	return otherwise(otherwise(expr, saying(known, nothing, "")), saying(constant(noFigure), "not known", ""))
+}
+
+func nothingStates(nothing string) []state {
+	return []state{{nothing, nothing, plain}, {"not known", "not known", purple}}
+}
+
+// wordsTile shows the label "text" of one series in bold, under its label "progress" if it has one.
+func wordsTile(title, description, expr, nothing, color string, states ...state) *stat.PanelBuilder {
+	// Grafana would show the field's name above the text if there were a number beside it, or no other words.
+	expr = fmt.Sprintf(`label_replace(group by (text, progress) (%s), "progress", "none", "progress", "")`,
+		orNothing(expr, oneCluster().whileSeeing(noFigure), nothing))
+	return blankTile(title, description).WithTarget(tableQuery("A", expr)).
+		WithTransformation(organize(map[string]string{}, "Time", "Value")).
+		ReduceOptions(common.NewReduceDataOptionsBuilder().Values(true).Fields("/^text$/").Calcs([]string{"last"})).
+		ColorScheme(fixedColor().FixedColor(color)).Mappings(mapping(append(nothingStates(nothing), append(states, state{"none", " ", plain})...)...))
+}
+
+func tableQuery(refID, expr string) *prometheus.DataqueryBuilder {
+	return query(refID, expr, "").Instant().Format(prometheus.PromQueryFormatTable)
 }
 
 // bands draws a band for each series. A gap in the data stays a gap.

@@ -16,7 +16,9 @@ import (
 	"github.com/prometheus/common/model"
 
 	"rollcall/detector"
+	"rollcall/internal/testkit/observetest"
 	"rollcall/internal/testkit/promtest"
+	"rollcall/internal/testkit/ruletest"
 	"rollcall/internal/testkit/testtool"
 )
 
@@ -28,7 +30,7 @@ const (
 	watchersCell = "Instances watching"
 )
 
-// moments are cut from recordings of real brokers. Each has a file in testdata with what the dashboards must show.
+// moments are cut from recordings of real brokers, or else simulated. Each has a file in testdata with what the dashboards must show.
 func moments(t *testing.T) map[string]story {
 	t.Helper()
 	holds := func(reason detector.Reason) func(*detector.Assessment) bool {
@@ -36,7 +38,14 @@ func moments(t *testing.T) map[string]story {
 	}
 	roll := recorded(t, "quiet/roll")
 	secondAway := roll.until(t, func(a *detector.Assessment) bool { return a.Brokers[1].State == detector.StateAway })
-	return map[string]story{
+	overdue := neverReturning().until(t, holds(detector.BrokerOverdue))
+	all := map[string]story{
+		"never_returns": overdue,
+		"no_topics":     watch(observetest.New("empty", 3, 0, 0), 120).until(t, holds(detector.NoTopics)),
+		"declared":      overdue.declaring(diskSwap()),
+		"switched_off": secondAway.declaring(
+			detector.Declaration{Kind: detector.DeclaredMaintenance, Brokers: []detector.BrokerID{2}},
+			detector.Declaration{Kind: detector.SuppressOff, Reason: strings.Repeat("checking <b>all</b> the $1 alerts, ", 5) + "as agreed with the owners"}),
 		"healthy":    roll[:3],
 		"restarting": secondAway,
 		"catching_up": recorded(t, "quiet/slow_catch_up").until(t, func(a *detector.Assessment) bool {
@@ -51,26 +60,44 @@ func moments(t *testing.T) map[string]story {
 			o.Evidence = []detector.Evidence{{Kind: detector.EvidenceQuorum}}
 		}),
 	}
+	maps.Copy(all, simulatedMoments(t))
+	return all
+}
+
+func diskSwap() detector.Declaration {
+	return detector.Declaration{Kind: detector.DeclaredMaintenance, Brokers: []detector.BrokerID{2}, Reason: "disk swap"}
 }
 
 // Every moment is a cluster of its own in one Prometheus, so none may show through in another.
 func TestQueriesOnRealPrometheus(t *testing.T) {
 	testtool.SkipShort(t)
 	stories := moments(t)
-	var instances []string
-	for name, s := range stories {
-		instances = append(instances, s.hold(t, name), s.hold(t, name+".twice"), s.hold(t, name+".twice"))
-	}
 	restarting, roll := stories["restarting"], recorded(t, "quiet/roll").judged()
-	instances = append(instances,
-		restarting.hold(t, "sidecars"), restarting[len(restarting)-1:].hold(t, "sidecars"),
-		serve(t, "roll", roll), serve(t, "roll.twice", roll), serve(t, "roll.twice", roll))
+	justStarted, blind, off := restarting[len(restarting)-1:], stories["blind"], detector.Declaration{Kind: detector.SuppressOff}
+	// Two daemons with labels of their own watch many clusters each. Most are watched by one or by both alike.
+	first := map[string][]*detector.Assessment{
+		"roll": roll, "roll.twice": roll, "sidecars": restarting.held(), "off.new": restarting.held(),
+		"off.blind": stories["healthy"].held(), "healthy.and.blind": stories["healthy"].held(), "half.declared": restarting.declaring(diskSwap()).held(),
+	}
+	second := map[string][]*detector.Assessment{
+		"roll.twice": roll, "sidecars": justStarted.held(), "off.new": justStarted.declaring(off).held(),
+		"off.blind": blind.declaring(off).held(), "half.declared": restarting.held(),
+	}
+	for name, s := range stories {
+		held := s.held()
+		first[name], first[name+".twice"], second[name+".twice"] = held, held, held
+	}
+	daemons := []string{serve(t, map[string]string{"env": "prod", "site": "a"}, first), serve(t, map[string]string{"env": "prod", "site": "b"}, second)}
+	sidecar := serve(t, nil, map[string][]*detector.Assessment{"relabelled": restarting.held()})
 
 	prometheus := promtest.StartPrometheus(t, promtest.Options{
-		RuleFiles: []string{promtest.Shipped(t, "rollcall.rules.yml"), filepath.Join(testtool.ModuleRoot(t), "dashboards/generate/testdata/stock.rules.yml")},
-		Interval:  4 * time.Second,
+		RuleFiles: []string{
+			ruletest.Parse(t, testtool.ReadFile(t, promtest.Shipped(t, "rollcall.rules.yml"))).WithRulerLabel().Write(t),
+			filepath.Join(testtool.ModuleRoot(t), "dashboards/generate/testdata/stock.rules.yml"),
+		},
+		Interval: 4 * time.Second,
 		Jobs: []promtest.Job{
-			{Name: "rollcall", Groups: []promtest.Group{{Targets: instances}}},
+			{Name: "rollcall", Groups: []promtest.Group{{Targets: append(daemons, servePaging(t))}, {Targets: []string{sidecar}, Labels: map[string]string{"broker": "1"}}}},
 			{Name: "jmx", Groups: []promtest.Group{{Targets: []string{serveExporters(t)}, Labels: map[string]string{"instance": "kafka-1", "kafka_cluster": "roll"}}}},
 		},
 	})
@@ -87,10 +114,26 @@ func TestQueriesOnRealPrometheus(t *testing.T) {
 		})
 	}
 	t.Run("an instance that starts in mid-restart does not outvote the other", func(t *testing.T) {
-		view(t, "sidecars").wantPanels(map[string]string{"Verdict": "maintenance", "Why": "broker_restarting", "Restart alerts": "may be held"})
+		view(t, "sidecars").wantPanels(map[string]string{"Verdict": "maintenance", "Why": "broker restarting (<2m)", "Restart alerts": "may be held"})
+	})
+	t.Run("the off switch shows, and gives its instance no say in the verdict", func(t *testing.T) {
+		for cluster, verdict := range map[string]string{"off.new": "maintenance", "off.blind": "healthy"} {
+			view(t, cluster).wantPanels(map[string]string{"Verdict": verdict, "Restart alerts": "let through: suppress off", "Declared": "Suppression off (360m)"})
+		}
+	})
+	t.Run("maintenance that one instance has not heard of", func(t *testing.T) {
+		view(t, "half.declared").wantPanels(map[string]string{"Declared": "Broker 2 in maintenance, but not at every instance: disk swap (360m)", "Pages in": "20m"})
+	})
+	t.Run("a page that the verdict does not show", func(t *testing.T) {
+		view(t, "long.blind").wantPanels(map[string]string{"Pages in": "now"})
+		view(t, "just.healed").wantPanels(map[string]string{"Pages in": "now"})
+		view(t, "healthy.and.blind").wantPanels(map[string]string{"Pages in": "none due"})
+	})
+	t.Run("a target with a broker label of its own", func(t *testing.T) {
+		view(t, "relabelled").wantTranscript("restarting", 1)
 	})
 	t.Run("no instance", func(t *testing.T) {
-		view(t, "nobody").wantPanels(map[string]string{"Verdict": "not watched", "Why": "unknown", "Writes": "unknown", watchersCell: "none"})
+		view(t, "nobody").wantPanels(map[string]string{"Verdict": "not watched", "Why": "not known", "Writes": "unknown", watchersCell: "none"})
 	})
 	t.Run("alerts under suppression", func(t *testing.T) {
 		view(t, "restarting.twice").wantPanels(map[string]string{alertsPanel: "UnderReplicated firing"})
@@ -99,7 +142,7 @@ func TestQueriesOnRealPrometheus(t *testing.T) {
 	t.Run("other exporters", func(t *testing.T) {
 		view(t, "roll").wantPanels(map[string]string{
 			"Broker CPU": "kafka-1 0.5", "Host CPU": "kafka-1 0.25", "Log recovery": "kafka-1 logs 7, kafka-1 segments 50",
-			"Throttle time": "kafka-1 Produce 12", "Consumer lag": "billing 300",
+			"Throttle time": "kafka-1 Produce 12", "Consumer lag": "billing 300", "Canary failures": "write 1",
 		})
 	})
 	t.Run("a whole roll is a staircase", func(t *testing.T) {
@@ -123,6 +166,14 @@ func (v viewer) transcript() string {
 		fmt.Fprintf(&text, "Shaded %s: %d\n", shading.Name, len(v.latest(target{Expr: shading.Expr})))
 	}
 	fmt.Fprintf(&text, "Fleet row: %s\n", v.readRow(fleet.panel("Clusters")))
+	declared := fleet.panel("Declared")
+	var lines []string
+	for _, s := range v.latest(declared.Targets[0]) {
+		if string(s.Metric["kafka_cluster"]) == v.cluster {
+			lines = append(lines, "Fleet declared: "+v.readLine(declared, s)+"\n")
+		}
+	}
+	text.WriteString(strings.Join(slices.Sorted(slices.Values(lines)), ""))
 	for band := range strings.SplitSeq(v.read(fleet.panel("Verdicts over time")), ", ") {
 		if verdict, ours := strings.CutPrefix(band, v.cluster+" "); ours {
 			fmt.Fprintf(&text, "Fleet band: %s\n", verdict)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"image"
 	"os"
 	"path/filepath"
@@ -17,7 +18,10 @@ type shipped struct {
 	ID          *int
 	Panels      []panel
 	Templating  struct{ List []struct{ Name, Type string } }
-	Annotations struct{ List []struct{ Name, Expr string } }
+	Annotations struct {
+		List []struct{ Name, Expr, Placement string }
+	}
+	Links []struct{ Placement string }
 }
 
 type panel struct {
@@ -40,11 +44,18 @@ type panel struct {
 		}
 	}
 	Transformations []struct{ Options organizeOptions }
+	// JSON is all of it.
+	JSON map[string]json.RawMessage `json:"-"`
+}
+
+func (p *panel) UnmarshalJSON(content []byte) error {
+	type fields panel
+	return errors.Join(json.Unmarshal(content, (*fields)(p)), json.Unmarshal(content, &p.JSON))
 }
 
 type target struct {
-	RefID, Expr, LegendFormat string
-	Instant                   bool
+	RefID, Expr, LegendFormat, Format string
+	Instant                           bool
 }
 
 type valueMapping struct {
@@ -78,6 +89,15 @@ func (p panel) area() image.Rectangle {
 func (b shipped) panel(title string) panel {
 	all := b.visuals()
 	return all[slices.IndexFunc(all, func(p panel) bool { return p.Title == title })]
+}
+
+func (p panel) shows(field string) bool {
+	for _, step := range p.Transformations {
+		if step.Options.ExcludeByName[field] {
+			return false
+		}
+	}
+	return true
 }
 
 func (p panel) columnTitle(field string) string {
