@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/grafana/grafana-foundation-sdk/go/common"
 	"github.com/grafana/grafana-foundation-sdk/go/dashboard"
 	"github.com/grafana/grafana-foundation-sdk/go/table"
 )
@@ -66,7 +67,8 @@ func declaredTable(c scope) *table.PanelBuilder {
 // fleetTable merges the columns on the fields that they all have: the time and the cluster.
 func fleetTable(columns []column) *table.PanelBuilder {
 	panel := plainTable("Clusters", "One row for each cluster seen in the time range, worst first. Its name leads to its own dashboard.").
-		Span(24).Height(14).NoValue("–").ShowHeader(true)
+		Span(24).Height(14).NoValue("–").ShowHeader(true).
+		CellHeight(common.TableCellHeightMd) // room for two lines: Grafana sizes a row by just one of its wrapped cells
 	layout := organizeOptions{map[string]bool{"Time": true}, map[string]int{}, map[string]string{}}
 	place := func(field, title string) {
 		layout.IndexByName[field], layout.RenameByName[field] = len(layout.IndexByName), title
