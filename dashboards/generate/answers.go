@@ -82,11 +82,11 @@ func (s scope) reasonsFor(verdict detector.Verdict) string {
 	return s.series("rollcall_reason_since_timestamp_seconds", fmt.Sprintf("reason=~%q", strings.Join(names, "|")))
 }
 
-// reasons has the age of each reason for the verdict. In an incident, milder ones are left out.
+// reasons has when each reason for the verdict began. In an incident, milder ones are left out.
 func (s scope) reasons() string {
 	return firstOf(
-		since(s.aggregate("min", s.reasonsFor(detector.Incident), "reason")),
-		since(s.aggregate("min", s.trusted(s.series("rollcall_reason_since_timestamp_seconds")), "reason")),
+		s.aggregate("min", s.reasonsFor(detector.Incident), "reason"),
+		s.aggregate("min", s.trusted(s.series("rollcall_reason_since_timestamp_seconds")), "reason"),
 	)
 }
 

@@ -39,7 +39,7 @@ func fleetColumns(c scope) []column {
 	return []column{
 		{title: "Verdict", expr: firstOf(c.verdict(), everSeen(verdicts().code("not watched"))), pixels: 102,
 			properties: mapped(verdicts().mapping(), "color-background")},
-		{title: "For", expr: spelled("topk by (kafka_cluster) (1, "+c.reasons()+")", "reason", reasonNames()), pixels: 90,
+		{title: "For", expr: spelled(since("bottomk by (kafka_cluster) (1, "+c.reasons()+")"), "reason", reasonNames()), pixels: 90,
 			label: "reason", labelTitle: "Why", properties: duration(1)},
 		{title: "Pages in", expr: firstOf(c.countdown(), everSeen(pageUnknown)), pixels: 90,
 			properties: mapped(countdownMapping(), "color-text", duration(1)...)},

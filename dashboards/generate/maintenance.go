@@ -60,7 +60,7 @@ func addParticulars(board *boardBuilder, c scope) {
 	for _, l := range []list{
 		{
 			title: "Why", description: "The reasons for the verdict, and for how long each has held.", span: 17, height: 6, fits: 4,
-			expr: saying(c.reasons(), "$1", "reason") + " or " + blind, nothing: "nothing is wrong", states: reasonSentences(), figure: age,
+			expr: saying(since("("+c.reasons()+")"), "$1", "reason") + " or " + blind, nothing: "nothing is wrong", states: reasonSentences(), figure: age,
 		},
 		{
 			title: "Which broker", description: "Each broker that is not simply up, and for how long it has been in that state.", span: 7, height: 6, fits: 4,

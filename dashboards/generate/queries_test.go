@@ -41,6 +41,7 @@ func moments(t *testing.T) map[string]story {
 	overdue := neverReturning().until(t, holds(detector.BrokerOverdue))
 	all := map[string]story{
 		"never_returns": overdue,
+		"blocked":       recorded(t, "pages/leader_cut_from_followers").until(t, func(a *detector.Assessment) bool { return len(a.Blockers) > 0 }),
 		"no_topics":     watch(observetest.New("empty", 3, 0, 0), 120).until(t, holds(detector.NoTopics)),
 		"declared":      overdue.declaring(diskSwap()),
 		"switched_off": secondAway.declaring(

@@ -114,9 +114,5 @@ func simulatedMoments(t *testing.T) map[string]story {
 		"wide_incident": simulate(t, 12, topicsNamed(many...), func(s *simulation) {
 			s.after(40*time.Second, (*sim.Cluster).Kill, 2, 3, 4, 7, 10, 11)
 		}),
-		"blocked": simulate(t, 3, topicsNamed(few...), func(s *simulation) {
-			s.after(10*time.Second, (*sim.Cluster).Stop, 3)
-			s.after(26*time.Second, (*sim.Cluster).CutPath, 2)
-		}),
 	}
 }
