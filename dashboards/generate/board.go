@@ -50,12 +50,12 @@ func shading(name, color, expr, title string) *dashboard.AnnotationQueryBuilder 
 }
 
 // showControls undoes the SDK's default, which hides links and annotation toggles in a drop-down menu.
-func showControls(board *dashboard.Dashboard) {
-	for i := range board.Links {
-		board.Links[i].Placement = nil
+func showControls(links []dashboard.DashboardLink, toggles []dashboard.AnnotationQuery) {
+	for i := range links {
+		links[i].Placement = nil
 	}
-	for i := range board.Annotations.List {
-		board.Annotations.List[i].Placement = nil
+	for i := range toggles {
+		toggles[i].Placement = nil
 	}
 }
 

@@ -40,7 +40,7 @@ func generate() (map[string][]byte, error) {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 		numberPanels(board.Panels)
-		showControls(&board)
+		showControls(board.Links, board.Annotations.List)
 		var content bytes.Buffer
 		encoder := json.NewEncoder(&content)
 		encoder.SetIndent("", "  ")
