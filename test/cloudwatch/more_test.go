@@ -141,7 +141,13 @@ clusters: [{name: listed, brokers: "%s", cloudwatch_namespace: null}]`, listed.A
 	a.wantRun("status --all", 2, "== listed ==", "ListClustersV2 with status 429")
 	a.wantRun("status --cluster orders", 2, "ListClustersV2 with status 429")
 	a.wantRun("status --cluster listed", 0, "listed")
-	d.Eventually(t, time.Now(), patience, Metric("rollcall_config_discovery_successful").Is(0))
+	testtool.Await(t, patience, "the failure in the metrics", func() error {
+		// Metric finds only series that have labels.
+		if _, scrape := d.Get(t, "/metrics"); !strings.Contains(scrape, "\nrollcall_config_discovery_successful 0\n") {
+			return errors.New("it is not there")
+		}
+		return nil
+	})
 	if _, body := d.Get(t, "/api/v1/clusters"); strings.Count(body, `"kafka_cluster"`) != 4 || !strings.Contains(body, "discovery_error") {
 		t.Errorf("while throttled:\n%s", body)
 	}
