@@ -387,6 +387,23 @@ func blindStories() []story {
 			st.throughout(blind, func() { st.wait(5 * minute) })
 		},
 	}, {
+		name: "a cluster that leaves a clusters file is not missed, and ends its page",
+		play: func(st *stage) {
+			st.start("other", settings{"ROLLCALL_CLUSTER_NAME": "other"})
+			a := st.start("a", settings{"ROLLCALL_BROKERS": "127.0.0.1:1"})
+			st.wait(135 * second)
+			st.firing(blind)
+			a.kill()
+			for range 4 {
+				st.wait(5 * second)
+				st.Add(`rollcall_config_removed_cluster{removed="prod",kafka_cluster="other",job="rollcall",instance="other"}`, "1")
+			}
+			st.firing()
+			st.wait(5 * minute)
+			st.Coast(62 * minute)
+			st.firing()
+		},
+	}, {
 		name: "a daemon that never saw its cluster pages, and still does once it is dead", released: true,
 		play: func(st *stage) {
 			st.start("other", settings{"ROLLCALL_CLUSTER_NAME": "other"})

@@ -6,6 +6,7 @@ import (
 	"context"
 	"net"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -78,6 +79,21 @@ type roster struct {
 	problemSince     time.Time
 	// tellers are the clusters that raise the daemon's own tickets.
 	tellers []string
+	// removed says when each of the clusters that lately left did so.
+	removed map[string]time.Time
+}
+
+// removedFor lets any scrape hear of a removal. The rules remember it for longer.
+const removedFor = 5 * time.Minute
+
+func (r *roster) latelyRemoved() (names []string) {
+	for name, at := range r.removed {
+		if time.Since(at) < removedFor && r.byName[name] == nil {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
 }
 
 // Run watches one cluster, with the dialer, sources and consumers given. It closes the listener.
@@ -204,7 +220,15 @@ func (f *Fleet) apply(ctx context.Context, clusters []config.Cluster) {
 			next.members, next.byName[m.name] = append(next.members, m), m
 		}
 	}
-	next.tellers = tellers(clusters, next.byName)
+	next.tellers, next.removed = tellers(clusters, next.byName), map[string]time.Time{}
+	for _, name := range before.latelyRemoved() {
+		next.removed[name] = before.removed[name]
+	}
+	for name := range before.byName {
+		if next.byName[name] == nil {
+			next.removed[name] = time.Now()
+		}
+	}
 	f.roster.Store(next)
 
 	for name, m := range before.byName {

@@ -213,6 +213,21 @@ func TestOneClusterHasTheRootAndItsName(t *testing.T) {
 	})
 }
 
+func TestTheFleetPageDoesNotReassureWhileNoBrokerAnswers(t *testing.T) {
+	playFleet(t, func(f *fleetRig) {
+		f.serve("a", "b")
+		f.want("/", http.StatusOK, "2 healthy.", "3 of 3")
+		f.cluster("b").Do(everyBroker((*sim.Cluster).Kill))
+		time.Sleep(5 * time.Second)
+		page := f.want("/", http.StatusOK, "1 unknown, 1 healthy.", "No broker answers", "0 of 3", `"Pager">At `)
+		if strings.Index(page, "cluster-b") > strings.Index(page, "cluster-a") {
+			f.Errorf("the worst is not first:\n%s", page)
+		}
+		time.Sleep(30 * time.Second)
+		f.want("/", http.StatusOK, "<code>unreachable</code>", "refused")
+	})
+}
+
 func TestAHungClusterDelaysNoOtherAndPages(t *testing.T) {
 	playFleet(t, func(f *fleetRig) {
 		f.cluster("hung").Do(everyBroker((*sim.Cluster).Freeze))
@@ -348,6 +363,14 @@ func TestAReloadTouchesOnlyWhatChanged(t *testing.T) {
 				}
 				time.Sleep(52 * time.Second) // a minute from the stop, and less from the reload
 				f.wantFleet("altered:broker_overdue added:healthy kept:healthy")
+
+				const gone = `rollcall_config_removed_cluster{removed="removed"} 1`
+				f.hangups <- syscall.SIGHUP
+				time.Sleep(4 * time.Minute)
+				f.want("/metrics", http.StatusOK, gone)
+				if time.Sleep(time.Minute); strings.Contains(f.want("/metrics", http.StatusOK), `"removed"`) {
+					f.Error("the removed cluster is still in the metrics")
+				}
 			})
 		})
 	}

@@ -97,7 +97,7 @@ func (f *Fleet) scrape() metrics.Fleet {
 		s.Clusters[i] = m.scraped().metrics
 	}
 	if f.File != nil {
-		s.File = &metrics.File{Refused: r.refused != "", Accepted: r.accepted, Discovers: r.search != nil, DiscoveryFailing: r.discoveryProblem != ""}
+		s.File = &metrics.File{Refused: r.refused != "", Accepted: r.accepted, Discovers: r.search != nil, DiscoveryFailing: r.discoveryProblem != "", Removed: r.latelyRemoved()}
 	}
 	return s
 }
@@ -108,11 +108,11 @@ func (m *member) row() fleet.Cluster {
 	if age := w.Age(); age > alert.StuckAfter && a.Blind == nil {
 		a = &detector.Assessment{Verdict: detector.Unknown, Since: a.At, Summary: "No round has ended for " + report.Duration(age) + "."}
 	}
-	pages, due := len(alerts.Pages()), alerts.Due
+	pages, due := alerts.Pages(), alerts.Due
 	if a.Escalation != nil && (due.IsZero() || a.Escalation.At.Before(due)) {
 		due = a.Escalation.At
 	}
-	return fleet.Cluster{Name: m.name, Labels: w.options.Config.Labels, Assessment: a, Paging: pages > 0, Due: due, Tickets: len(alerts.Firing) - pages}
+	return fleet.Cluster{Name: m.name, Labels: w.options.Config.Labels, Assessment: a, Pages: pages, Due: due, Tickets: len(alerts.Firing) - len(pages)}
 }
 
 func (f *Fleet) view() fleet.Fleet {
@@ -151,7 +151,7 @@ func (f *Fleet) serveClusters(w http.ResponseWriter, _ *http.Request) {
 	slices.SortFunc(rows, fleet.WorstFirst)
 	body := Clusters{Clusters: []ClusterStatus{}, FileError: r.refused, DiscoveryError: r.discoveryProblem}
 	for _, row := range rows {
-		body.Clusters = append(body.Clusters, ClusterStatus{r.byName[row.Name].scraped().Status(), row.Labels, row.Paging})
+		body.Clusters = append(body.Clusters, ClusterStatus{r.byName[row.Name].scraped().Status(), row.Labels, row.Paging()})
 	}
 	web.Reply(w, http.StatusOK, body)
 }

@@ -67,6 +67,8 @@ type File struct {
 	Accepted time.Time
 	// Discovers is set if it asks for clusters to be discovered.
 	Discovers, DiscoveryFailing bool
+	// Removed names the clusters that have lately left it, or ceased to be discovered.
+	Removed []string
 }
 
 func (f *File) families() []*dto.MetricFamily {
@@ -79,6 +81,16 @@ func (f *File) families() []*dto.MetricFamily {
 	}
 	if f.Discovers {
 		families = append(families, one("rollcall_config_discovery_successful", "0 while clusters that are to be discovered may go unwatched.", oneIf(!f.DiscoveryFailing)))
+	}
+	if len(f.Removed) > 0 {
+		removed := one("rollcall_config_removed_cluster", "A cluster that has just been removed, so that the rules do not miss it.", 1)
+		gauge := removed.Metric[0].Gauge
+		removed.Metric = nil
+		for _, name := range f.Removed {
+			// Not kafka_cluster, which would bring it back to every list of clusters.
+			removed.Metric = append(removed.Metric, &dto.Metric{Gauge: gauge, Label: []*dto.LabelPair{{Name: new("removed"), Value: &name}}})
+		}
+		families = append(families, removed)
 	}
 	return families
 }
@@ -119,7 +131,7 @@ func Names() []string {
 	for _, f := range families() {
 		names = append(names, f.name)
 	}
-	for _, f := range (&File{Discovers: true}).families() {
+	for _, f := range (&File{Discovers: true, Removed: []string{""}}).families() {
 		names = append(names, f.GetName())
 	}
 	slices.Sort(names)

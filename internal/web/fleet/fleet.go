@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"rollcall/detector"
+	"rollcall/internal/alert"
 	"rollcall/internal/config"
 	"rollcall/internal/report"
 	"rollcall/internal/web/page"
@@ -29,9 +30,8 @@ type Cluster struct {
 	Name   string
 	Labels map[string]string
 	*detector.Assessment
-	// Paging is set while a page is due.
-	Paging bool
-	// Due is when one will be if nothing changes. It may be zero.
+	Pages []alert.Alert
+	// Due is when a page will come if nothing changes. It may be zero.
 	Due     time.Time
 	Tickets int
 	// Twin is set by the page: another name under which the same brokers are watched, perhaps by a slip.
@@ -57,19 +57,47 @@ func WorstFirst(a, b Cluster) int {
 var verdicts = []detector.Verdict{detector.Incident, detector.Unknown, detector.Degraded, detector.Maintenance, detector.Healthy}
 
 func (c Cluster) rank() int {
-	if c.Paging {
-		return slices.Index(verdicts, c.Verdict)
+	if c.Paging() {
+		return slices.Index(verdicts, c.Tone())
 	}
-	return len(verdicts) + slices.Index(verdicts, c.Verdict)
+	return len(verdicts) + slices.Index(verdicts, c.Tone())
+}
+
+// Paging reports whether a page is due.
+func (c Cluster) Paging() bool { return len(c.Pages) > 0 }
+
+// Tone is the verdict, or a graver one while bad news awaits confirmation.
+func (c Cluster) Tone() detector.Verdict {
+	tone, _ := page.Heading(c.Assessment, c.Pages)
+	return tone
+}
+
+// BrokersUp leaves out those that are listed, but silent or catching up.
+func (c Cluster) BrokersUp() (n int) {
+	for _, b := range c.Brokers {
+		if b.State == detector.StateUp {
+			n++
+		}
+	}
+	return n
+}
+
+// Declared puts each declaration into words.
+func (c Cluster) Declared() (sentences []string) {
+	for _, d := range c.Declarations {
+		sentences = append(sentences, report.Declaration(d, c.At))
+	}
+	return sentences
 }
 
 // Path is the cluster's page, from the daemon's root.
 func (c Cluster) Path() string { return "clusters/" + config.ClusterName(c.Name).Segment() + "/" }
 
-// Word names the verdict.
-func (c Cluster) Word() string { return word(c.Verdict) }
-
-func word(v detector.Verdict) string { return strings.ToUpper(string(v[:1])) + string(v[1:]) }
+// Word heads the cluster's own page.
+func (c Cluster) Word() string {
+	_, word := page.Heading(c.Assessment, c.Pages)
+	return word
+}
 
 type view struct {
 	Fleet
@@ -94,7 +122,7 @@ func (v view) Worst() detector.Verdict {
 }
 
 // Word names it.
-func (v view) Word() string { return word(v.Worst()) }
+func (v view) Word() string { return strings.ToUpper(string(v.Worst()[:1])) + string(v.Worst()[1:]) }
 
 func newView(f Fleet, root string) view {
 	v := view{Fleet: f, Now: time.Now(), Root: root}
@@ -103,7 +131,7 @@ func newView(f Fleet, root string) view {
 	byID := map[string]*Cluster{}
 	for i := range v.Clusters {
 		c := &v.Clusters[i]
-		if clusters[c.Verdict]++; c.Paging {
+		if clusters[c.Tone()]++; c.Paging() {
 			v.Paging++
 		}
 		if first := byID[c.ClusterID]; first != nil && c.ClusterID != "" {

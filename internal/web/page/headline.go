@@ -34,6 +34,12 @@ func stuckHeadline(last *detector.Assessment, now time.Time) headline {
 	}
 }
 
+// Heading gives the colour and the words that head a cluster's page.
+func Heading(a *detector.Assessment, pages []alert.Alert) (tone detector.Verdict, word string) {
+	h := newHeadline(a, pages, false)
+	return h.Tone, h.Word
+}
+
 // newHeadline does not reassure while the verdict waits for confirmation of bad news.
 func newHeadline(a *detector.Assessment, pages []alert.Alert, warned bool) headline {
 	h := headline{Tone: a.Verdict, Word: capital(a.Verdict), Sentence: a.Summary}
