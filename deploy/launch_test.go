@@ -23,10 +23,8 @@ const patience = 3 * time.Minute
 
 // A launch is how one form of deployment starts rollcall.
 type launch struct {
-	// wrapper is a program that runs the binary, if any does.
-	wrapper string
-	args    []string
-	env     rollcalltest.Settings
+	args []string
+	env  rollcalltest.Settings
 	// mounts holds the files in each directory that the form provides.
 	mounts map[string]files
 }
@@ -121,11 +119,7 @@ func (l launch) start(t *testing.T, brokers string) *instance {
 			t.Fatalf("%s is %s, which nothing provides", name, value)
 		}
 	}
-	cmd := rollcalltest.Command(t, env, l.args...)
-	if l.wrapper != "" {
-		cmd.Path, cmd.Args = l.wrapper, append([]string{l.wrapper}, cmd.Args...)
-	}
-	i.Start(t, cmd)
+	i.Start(t, rollcalltest.Command(t, env, l.args...))
 	t.Cleanup(func() {
 		if code := i.Stop(t); code != 0 {
 			t.Errorf("SIGTERM gave exit code %d", code)

@@ -59,7 +59,7 @@ func unitLaunch(t *testing.T, settings rollcalltest.Settings) launch {
 	unit := assignments(t, unitFile, "")
 	command := strings.Fields(unit["ExecStart"])
 	maps.Copy(settings, assignments(t, unitFile, "Environment="))
-	return launch{wrapper: command[0], args: command[2:], env: settings, mounts: map[string]files{"/var/lib/" + unit["StateDirectory"]: nil}}
+	return launch{args: command[1:], env: settings, mounts: map[string]files{"/var/lib/" + unit["StateDirectory"]: nil}}
 }
 
 // reload runs the unit's ExecReload.

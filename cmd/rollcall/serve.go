@@ -48,12 +48,11 @@ func serveOnce(ctx context.Context, in *invocation) error {
 	if err := web.Validate(cfg.WebConfigFile); err != nil {
 		return fmt.Errorf("ROLLCALL_WEB_CONFIG_FILE: takes a Prometheus web configuration file: %w", err)
 	}
-	if options.File != nil {
-		hangups := make(chan os.Signal, 1)
-		signal.Notify(hangups, syscall.SIGHUP)
-		defer signal.Stop(hangups)
-		options.Hangups = hangups
-	}
+	// Even with no file to read again: a reload must not end the daemon.
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	defer signal.Stop(hangups)
+	options.Hangups = hangups
 	listener, err := net.Listen("tcp", string(cfg.Listen))
 	if err != nil {
 		return fmt.Errorf("ROLLCALL_LISTEN: takes a free address of this host: %w", err)
