@@ -7,6 +7,8 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+
+	"rollcall/internal/config"
 )
 
 const defaultPort = "19308"
@@ -44,7 +46,7 @@ func parseAddress(text, cluster string) (address, error) {
 		path = ownPage.ReplaceAllString(path, "")
 	}
 	if match := clusterPrefix.FindStringSubmatch(path); match != nil {
-		named, _ := url.PathUnescape(match[1]) // it was escaped just now
+		named := string(config.NameOfSegment(match[1]))
 		if cluster != "" && cluster != named {
 			return address{}, errors.New("names another cluster than --cluster does")
 		}
@@ -61,5 +63,5 @@ func (a address) String() string {
 	if a.cluster == "" {
 		return a.root.String()
 	}
-	return a.root.String() + "/clusters/" + url.PathEscape(a.cluster)
+	return a.root.String() + "/clusters/" + config.ClusterName(a.cluster).Segment()
 }
