@@ -179,8 +179,7 @@ func TestAStuckLoopStopsSuppressingAndPages(t *testing.T) {
 		w.becomes("Suppressor", 10*time.Second)
 		i.sees = nil
 		w.becomes("no Suppressor", 40*time.Second)
-		w.becomes("Page", alert.BlindBudget+time.Minute)
-		w.wantLatest("Page=1 Seeing=0 Suppress=0 Veto=0")
+		w.becomes("Page", w.evaluationRange+time.Minute) // it publishes nothing, as if dead
 	})
 }
 

@@ -1,6 +1,7 @@
 package stories
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -105,7 +106,9 @@ func AnotherCluster(t *testing.T, s *Stage) {
 	s.StartAll(t)
 	up := time.Now()
 	prove(t, len(s.View(t).Partitions) == 0, "the new cluster has topics")
-	seen := d.Between(t, replaced, up.Add(noticed), Verdict("unknown"), Reason("cluster_id_changed"))
+	// Brokers can start in less than the three polls for which rollcall waits for its own cluster.
+	givenUp := replaced.Add(3*poll + prompt)
+	seen := d.Between(t, replaced, slices.MaxFunc([]time.Time{up.Add(noticed), givenUp}, time.Time.Compare), Verdict("unknown"), Reason("cluster_id_changed"))
 	newcomer.Between(t, replaced, up.Add(noticed), Verdict("unknown"), Reason("no_topics"), Metric("rollcall_up").Is(1))
 
 	s.CreateTopic(t, kafkatest.Topic{Name: orders, Replicas: kafkatest.Spread(6, 1, 2, 3), MinISR: 2})

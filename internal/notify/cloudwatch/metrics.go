@@ -52,7 +52,6 @@ func conclude(r notify.Round, published time.Time) conclusion {
 	incident := r.LastIncident.After(published)
 	return conclusion{
 		page: incident || len(r.Alerts.Pages()) > 0, incident: incident, allClear: r.Alerts.AllClear,
-		// A stuck loop's assessment stays as it was: only the alerts age.
 		seeing: r.Alerts.Seeing, suppress: r.Alerts.Seeing && r.Assessment.Suppress, veto: r.Assessment.Veto,
 	}
 }
