@@ -41,6 +41,8 @@ type probing struct {
 	renewal       *job
 	renewed       *connection // takes over from the probe connection before the next probe
 	renewalFailed time.Time
+	// renewalRefused is set from a renewal's refusal until a login succeeds.
+	renewalRefused bool
 }
 
 type probeResult struct {
@@ -51,7 +53,8 @@ type probeResult struct {
 	intro *metadata.Answer
 	// reconnected is set on a connection's first probe: the broker may have restarted.
 	reconnected bool
-	renewAt     time.Time
+	// renewAt and staleAt are its connection's.
+	renewAt, staleAt time.Time
 }
 
 // traits are what ApiVersions tells of a broker.
@@ -141,7 +144,7 @@ func (c *Collector) wantsIntro(e *endpoint) bool {
 // take probes. On a new connection it also asks who is there.
 func (r *probeResult) take(ctx context.Context, conn *connection, reintroduce bool) (err error) {
 	start := time.Now()
-	r.reconnected, r.renewAt = conn.intro == nil, conn.renewAt
+	r.reconnected, r.renewAt, r.staleAt = conn.intro == nil, conn.renewAt, conn.staleAt
 	// With ZooKeeper the traits never change, so the one request will do.
 	introOnly := reintroduce && !r.reconnected && conn.traits.mode == detector.ZooKeeper
 	if !introOnly {
@@ -175,7 +178,7 @@ func (c *Collector) noteProbe(e *endpoint, result *probeResult) {
 		return
 	}
 	if result.reconnected {
-		e.connectedAt = result.sent
+		e.connectedAt, e.renewalRefused = result.sent, false
 	}
 	if e.answer != nil && !e.answer.sameView(result) {
 		e.movedAt = result.sent
@@ -208,7 +211,7 @@ func (c *Collector) renew(e *endpoint) {
 		e.renewal = c.jobs.start(e.life, dialTimeout, func(ctx context.Context) func() {
 			conn, err := e.dial(ctx)
 			return func() {
-				if e.renewed = conn; err != nil {
+				if e.renewed, e.renewalRefused = conn, IsRefusal(err); err != nil {
 					e.renewalFailed = time.Now()
 				}
 				c.logFailure(e, err)
@@ -245,6 +248,8 @@ func (c *Collector) standingProbe(m *member, now time.Time) (probe detector.Prob
 		return probe, c.witness.blames(e)
 	case c.leadsElsewhere(m):
 		probe.Outcome, probe.Age = detector.Rejected, age(now, e.last.sent)
+	case e.waiting() && e.renewalRefused && e.reachable() && passed(e.last.staleAt):
+		return probe, false // it waits for a login that will be refused, which is no silence
 	case e.waiting():
 		probe.Outcome, probe.Age = detector.Waiting, age(now, e.probe.started)
 	case e.last == nil:

@@ -201,6 +201,28 @@ func TestSessionsThatCannotBeRenewedAreBlindness(t *testing.T) {
 	})
 }
 
+// Several connections log in again at once, so the probe's may wait for its turn, and then for the refusal.
+func TestWaitingForALoginThatIsRefusedIsNoSilence(t *testing.T) {
+	simulate(t, kraft(), func(r *rig) {
+		r.onDial(func(address string) (string, time.Duration, error) { return address, 30 * time.Second, nil })
+		r.rounds(5)
+		refusal := refuse(detector.CauseSASL, r.Addrs()...)
+		r.onDial(func(address string) (string, time.Duration, error) {
+			time.Sleep(1500 * time.Millisecond)
+			return refusal(address)
+		})
+		r.rounds(50, func() {
+			r.must(!slices.ContainsFunc(r.o.Probes, func(p detector.Probe) bool { return p.Outcome != detector.Answered }), "no broker is blamed")
+		})
+		r.must(r.o.Trouble.Cause == detector.CauseSASL && r.o.MetadataAge > 3*poll, "blind")
+
+		r.onDial(nil)
+		r.within(5, "sight", r.allAnswered)
+		r.Do(func(c *sim.Cluster) { c.Freeze(2) })
+		r.within(2, "a real silence", func() bool { return r.probe(2).Outcome == detector.Waiting })
+	})
+}
+
 func refuse(cause detector.Cause, addresses ...string) func(string) (string, time.Duration, error) {
 	return func(address string) (string, time.Duration, error) {
 		if slices.Contains(addresses, address) {
