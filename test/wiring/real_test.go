@@ -40,7 +40,7 @@ func TestATeamIsWiredOnRealKafka(t *testing.T) {
 	s.check(t, daemon, mistakes+"rollcall_not_scraped rules_missing", match).wantHeld(t)
 
 	// Someone adds rollcall by hand, with a slow job and a rule that fails.
-	s.write(t, rules.PrometheusFile, strings.Replace(rules.Prometheus, "expr: vector(1)", "expr: up * on () up", 1))
+	s.write(t, rules.PrometheusFile, strings.Replace(rules.Prometheus, "expr: kafka_cluster_reason:rollcall_incident_reason:open", "expr: up * on () up", 1))
 	s.write(t, "prometheus.yml", strings.Replace(testtool.ReadFile(t, s.path("prometheus.yml")), "rule_files:", "rule_files:\n    - "+rules.PrometheusFile, 1)+
 		fmt.Sprintf("    - {job_name: rollcall, scrape_interval: 2m, static_configs: [{targets: [%q]}]}\n", daemon.Addr))
 	s.start(t, s.dir, targets)
