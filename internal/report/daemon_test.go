@@ -29,6 +29,9 @@ func TestDaemonStatusClaimsNoMoreThanIsKnown(t *testing.T) {
 		"all silent": {func(a *detector.Assessment) { a.Brokers[0].State, a.Brokers[1].State = "silent", "silent" },
 			"NO BROKER ANSWERS\n  This may be a total outage.\n  Writes: unknown", "All is well"},
 		"one silent": {func(a *detector.Assessment) { a.Brokers[0].State = "silent" }, "IN DOUBT", "All is well"},
+		"clients have been failing": {func(a *detector.Assessment) {
+			a.Escalation = &detector.Escalation{Reason: detector.ClientsFailing, At: at.Add(20 * time.Second)}
+		}, "IN DOUBT", "All is well"},
 		"countdown": {func(a *detector.Assessment) {
 			a.Escalation = &detector.Escalation{Reason: detector.BrokerOverdue, At: at.Add(6 * time.Hour)}
 		}, "Pager: in 6h, at", "none due"},

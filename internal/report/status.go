@@ -79,7 +79,7 @@ func NoBrokerAnswers(a *detector.Assessment) bool {
 
 // InDoubt reports signs of harm that have yet to change the verdict.
 func InDoubt(a *detector.Assessment) bool {
-	return len(a.Pending) > 0 || slices.ContainsFunc(a.Brokers, isSilent) ||
+	return len(a.Pending) > 0 || slices.ContainsFunc(a.Brokers, isSilent) || a.Verdict == detector.Healthy && a.Escalation != nil ||
 		a.Cluster != nil && (!a.Cluster.WritesSafe || len(a.Cluster.CommitsFailing) > 0)
 }
 
