@@ -39,8 +39,8 @@ func TestATeamIsWiredOnRealKafka(t *testing.T) {
 	}
 	s.check(t, daemon, mistakes+"rollcall_not_scraped rules_missing", match).wantHeld(t)
 
-	// Someone adds rollcall by hand, with a slow job and a rule that fails.
-	s.write(t, rules.PrometheusFile, strings.Replace(rules.Prometheus, "expr: kafka_cluster_reason:rollcall_incident_reason:open", "expr: up * on () up", 1))
+	// Someone adds rollcall by hand, with a slow job and a rule that fails, and does not fire while there is only one target.
+	s.write(t, rules.PrometheusFile, strings.Replace(rules.Prometheus, "expr: kafka_cluster_reason:rollcall_incident_reason:open", "expr: up * on () up < 0", 1))
 	s.write(t, "prometheus.yml", strings.Replace(testtool.ReadFile(t, s.path("prometheus.yml")), "rule_files:", "rule_files:\n    - "+rules.PrometheusFile, 1)+
 		fmt.Sprintf("    - {job_name: rollcall, scrape_interval: 2m, static_configs: [{targets: [%q]}]}\n", daemon.Addr))
 	s.start(t, s.dir, targets)
