@@ -217,7 +217,7 @@ func TestWaitingForALoginThatIsRefusedIsNoSilence(t *testing.T) {
 		r.must(r.o.Trouble.Cause == detector.CauseSASL && r.o.MetadataAge > 3*poll, "blind")
 
 		r.onDial(nil)
-		r.within(5, "sight", r.allAnswered)
+		r.within(5, "every broker again", func() bool { return len(r.o.Probes) == 3 && r.allAnswered() })
 		r.Do(func(c *sim.Cluster) { c.Freeze(2) })
 		r.within(2, "a real silence", func() bool { return r.probe(2).Outcome == detector.Waiting })
 	})
