@@ -200,7 +200,9 @@ func TestAnotherClusterAtAnOldAddress(t *testing.T) {
 		r.Do(func(c *sim.Cluster) { c.Kill(1); c.Kill(3) })
 		r.rounds(9, func() { r.must(r.o.Metadata.ClusterID == home, "patience") })
 		r.within(8, "the only cluster that answers", func() bool { return r.o.Metadata.ClusterID == "stranger" })
-		r.must(r.o.Configs != nil && len(r.o.Configs.Topics) == 1, "its own evidence")
+		r.must(r.o.Configs == nil || len(r.o.Configs.Topics) == 1, "none of the old cluster's evidence")
+		// A new broker is dialled more often than one second allows, so a question may wait for the next.
+		r.within(1, "its own evidence", func() bool { return r.o.Configs != nil && len(r.o.Configs.Topics) == 1 })
 
 		r.Do(func(c *sim.Cluster) { c.Start(1); c.Start(3) })
 		r.within(20, "our own again", func() bool { return r.o.Metadata.ClusterID == home })
