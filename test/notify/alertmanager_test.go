@@ -3,6 +3,7 @@ package notify_test
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+	"github.com/prometheus/alertmanager/template"
 
 	"rollcall/internal/testkit/promtest"
 	"rollcall/internal/testkit/testtool"
@@ -38,11 +40,19 @@ func (s stage) wantAsAlertmanagerWouldSend(t *testing.T) {
 	alertmanager.Run(t, config)
 
 	for _, status := range []string{"firing", "resolved"} {
-		alerts, err := json.Marshal(decodeHook(t, ours[status].Body).Alerts)
-		testtool.Must(t, err)
-		response, err := http.Post("http://"+alertmanager.Addr+"/api/v2/alerts", "application/json", bytes.NewReader(alerts))
-		testtool.Must(t, err)
-		testtool.Must(t, response.Body.Close())
+		// Alertmanager takes alerts one by one, and may flush between two. It keeps a group that is refused.
+		alerts := decodeHook(t, ours[status].Body).Alerts
+		theirs.Set(t, fault{Status: http.StatusBadRequest, Only: func(body string) bool { return !isWholeGroup(body, status, len(alerts)) }})
+		for _, alert := range alerts {
+			flushes := len(theirs.Calls())
+			post(t, alertmanager, alert)
+			testtool.Await(t, patience, "a flush", func() error {
+				if len(theirs.Calls()) == flushes {
+					return errors.New("there has been none")
+				}
+				return nil
+			})
+		}
 		awaitLine(t, stage{webhook: theirs}.hooks(t), status)
 
 		calls := theirs.Accepted()
@@ -51,6 +61,19 @@ func (s stage) wantAsAlertmanagerWouldSend(t *testing.T) {
 			t.Errorf("%s (-Alertmanager +rollcall):\n%s", status, diff)
 		}
 	}
+}
+
+func isWholeGroup(body, status string, alerts int) bool {
+	var h hook
+	return json.Unmarshal([]byte(body), &h) == nil && h.Status == status && len(h.Alerts) == alerts
+}
+
+func post(t *testing.T, to *promtest.Alertmanager, alerts ...template.Alert) {
+	body, err := json.Marshal(alerts)
+	testtool.Must(t, err)
+	response, err := http.Post("http://"+to.Addr+"/api/v2/alerts", "application/json", bytes.NewReader(body))
+	testtool.Must(t, err)
+	testtool.Must(t, response.Body.Close())
 }
 
 // shape is the whole request, but for the link to Alertmanager itself.
