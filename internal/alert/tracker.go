@@ -77,6 +77,25 @@ func (t *Tracker) Step(now time.Time, a *detector.Assessment, tickets []Alert) S
 	return s
 }
 
+// Blindness returns the time that counts towards RollcallBlind, and whether that fires.
+func (t *Tracker) Blindness() (total time.Duration, paging bool) {
+	return t.blindness.total, t.blindness.paging
+}
+
+// Resume takes up an earlier process's Blindness. After the first step it does nothing.
+func (t *Tracker) Resume(total time.Duration, paging bool) {
+	if t.started.IsZero() && total > 0 {
+		t.blindness = blindness{total: min(total, BlindBudget), spells: 1, blind: true, paging: paging}
+	}
+}
+
+// PagesIf returns the pages that an assessment would leave firing, and takes no step.
+func (t *Tracker) PagesIf(now time.Time, a *detector.Assessment) []Alert {
+	trial := *t
+	trial.tracked = slices.Clone(t.tracked)
+	return trial.Step(now, a, nil).Pages()
+}
+
 // follow brings what is tracked up to date with what is found.
 func (t *Tracker) follow(now, wall time.Time, found []condition) {
 	for i := range t.tracked {

@@ -90,15 +90,19 @@ func New(o Options) *Monitor {
 	m.tracker, m.polls, m.pollFailures = o.Memory.tracker, o.Memory.polls, o.Memory.pollFailures
 	c := collector.New(collector.Config{Bootstrap: cfg.Brokers, PollInterval: cfg.PollInterval, Dialer: o.Dialer, Logger: o.Logger})
 	m.poller = &Poller{collector: c, sources: o.Sources, step: m.step}
-	m.latest.Store(&Snapshot{Round: gate.Round{Assessment: starting(cfg.Detector())}, Polls: m.polls, PollFailures: m.pollFailures, Published: time.Now(), replaced: make(chan struct{})})
+	earlier := m.store.Blindness()
+	m.tracker.Resume(earlier.Total.Duration(), earlier.Paging)
+	// A page that was due stays due until the first round, which takes seconds where brokers hang.
+	alerts := alert.Status{Firing: m.tracker.PagesIf(time.Now(), starting(m.store.Presumed()))}
+	m.latest.Store(&Snapshot{gate.Round{Assessment: starting(detector.New(cfg.Detector()))}, m.polls, m.pollFailures, time.Now(), alerts, make(chan struct{})})
 	return m
 }
 
-// starting asks a detector of its own, to keep the start out of the real one's
+// starting takes a detector of its own, to keep the start out of the real one's
 // history and counters.
-func starting(cfg detector.Config) *detector.Assessment {
+func starting(d *detector.Detector) *detector.Assessment {
 	trouble := detector.Trouble{Cause: detector.CauseStarting, Detail: "rollcall has only just started"}
-	a := detector.New(cfg).Step(detector.Observation{At: time.Now(), First: true, Trouble: trouble})
+	a := d.Step(detector.Observation{At: time.Now(), First: true, Trouble: trouble})
 	a.Totals, a.Event = detector.Totals{}, nil
 	return a
 }
@@ -143,6 +147,8 @@ func (m *Monitor) Run(ctx context.Context) {
 		now := time.Now()
 		s := &Snapshot{round, m.polls, m.pollFailures, now, m.tracker.Step(now, round.Assessment, m.tickets()), make(chan struct{})}
 		close(m.latest.Swap(s).replaced)
+		blindFor, paging := m.tracker.Blindness()
+		m.store.KeepBlindness(store.Blindness{Total: detector.Seconds(blindFor.Seconds()), Paging: paging})
 		for _, q := range queues {
 			q.push(s)
 		}

@@ -83,7 +83,7 @@ func readStoredEvent(r io.Reader) (*storedEvent, error) {
 	return file, nil
 }
 
-func readDocument[T stateFile | storedEvent](r io.Reader, format string) (*T, error) {
+func readDocument[T stateFile | storedEvent | blindnessFile](r io.Reader, format string) (*T, error) {
 	data, err := io.ReadAll(io.LimitReader(r, maxDocumentBytes+1))
 	if err != nil {
 		return nil, err
@@ -107,7 +107,7 @@ func readDocument[T stateFile | storedEvent](r io.Reader, format string) (*T, er
 	return document, nil
 }
 
-func encode[T stateFile | eventFile | storedEvent](document *T) ([]byte, error) {
+func encode[T stateFile | eventFile | storedEvent | blindnessFile](document *T) ([]byte, error) {
 	data, err := json.Marshal(document)
 	if len(data) >= maxDocumentBytes {
 		return nil, fmt.Errorf("%d bytes to save, and the limit is %d MiB", len(data), maxDocumentBytes>>20)

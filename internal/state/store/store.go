@@ -58,7 +58,7 @@ type Store struct {
 	recorder *recording.Recorder // nil if it has failed
 
 	// Until Metadata says which cluster this is, the latest of the states that
-	// were found is presumed to be its own, and nothing is written.
+	// were found is presumed to be its own, and no state is written.
 	found      []foundState
 	identified bool
 	restored   *foundState // until that is logged
@@ -67,6 +67,7 @@ type Store struct {
 	latest, saved *detector.Assessment
 	ended         []*detector.Event // since the last save
 	savedAlerts   *history.Alerts   // the open event's
+	blindness     blindnessFile
 }
 
 // Open never fails: what goes wrong becomes a Problem.
@@ -81,7 +82,8 @@ func open(options Options, write writeFunc) *Store {
 	if options.Dir != "" {
 		s.writer = startWriter(newDirectory(options.Dir, options.Config, write), &s.history, &s.problems, &s.ids)
 		select {
-		case s.found = <-s.writer.found:
+		case found := <-s.writer.found:
+			s.found, s.blindness = found.states, found.blindness
 		case <-time.After(patience):
 			options.Logger.Warn().Msgf("%s did not answer within %v; starting without saved state", options.Dir, patience)
 		}
@@ -114,6 +116,16 @@ func (s *Store) Restore(m *detector.Metadata) *detector.Detector {
 		return nil
 	}
 	return s.begin(from)
+}
+
+// Presumed returns a detector as the first step will find it. Its steps are not kept.
+func (s *Store) Presumed() *detector.Detector {
+	if len(s.found) > 0 {
+		if d, err := detector.Restore(s.options.Config, s.found[0].Detector, nil); err == nil {
+			return d
+		}
+	}
+	return detector.New(s.options.Config)
 }
 
 // Keep is told of each step before anyone else, as it settles the ids of a's events.

@@ -25,14 +25,15 @@ const (
 
 // A batch is what waits to be written.
 type batch struct {
-	state  *stateFile
-	events []*detector.Event
-	chunks []recording.Chunk
+	state     *stateFile
+	blindness *blindnessFile
+	events    []*detector.Event
+	chunks    []recording.Chunk
 }
 
 // merge adds a later batch. A state, or an event, replaces its earlier version.
 func (b *batch) merge(later batch) {
-	b.state = cmp.Or(later.state, b.state)
+	b.state, b.blindness = cmp.Or(later.state, b.state), cmp.Or(later.blindness, b.blindness)
 	for _, e := range later.events {
 		b.events = append(slices.DeleteFunc(b.events, func(old *detector.Event) bool { return old.ID == e.ID }), e)
 	}
@@ -48,7 +49,7 @@ type writer struct {
 	problems *problems
 	ids      *eventIDs
 
-	found            chan []foundState // sent once
+	found            chan inventory // sent once
 	wake, stop, done chan struct{}
 
 	mu        sync.Mutex
@@ -63,7 +64,7 @@ type writer struct {
 func startWriter(dir *directory, h *history.History, p *problems, ids *eventIDs) *writer {
 	w := &writer{
 		dir: dir, history: h, problems: p, ids: ids,
-		found: make(chan []foundState, 1),
+		found: make(chan inventory, 1),
 		wake:  make(chan struct{}, 1), stop: make(chan struct{}), done: make(chan struct{}),
 	}
 	go w.run()
@@ -142,19 +143,24 @@ func (w *writer) describeSlow() string {
 	return fmt.Sprintf("%s is slow or hung; watching goes on, and saving resumes when it answers", w.dir.path)
 }
 
-// open reads what there is even from a disk that cannot be locked, such as a
-// read-only one, but never from under another daemon.
-func (w *writer) open() []foundState {
-	_, err := w.dir.lock.acquire()
-	var states []foundState
-	if !errors.Is(err, errLocked) {
-		states = w.survey()
-	}
-	w.report(err)
-	return states
+// An inventory is what earlier processes have left.
+type inventory struct {
+	states    []foundState
+	blindness blindnessFile
 }
 
-func (w *writer) survey() []foundState {
+// open reads what there is even from a disk that cannot be locked, such as a
+// read-only one, but never from under another daemon.
+func (w *writer) open() (found inventory) {
+	_, err := w.dir.lock.acquire()
+	if !errors.Is(err, errLocked) {
+		found = w.survey()
+	}
+	w.report(err)
+	return found
+}
+
+func (w *writer) survey() inventory {
 	states, stored := w.dir.survey()
 	for _, path := range slices.Concat(w.dir.events.paths(), w.dir.recordings.paths()) {
 		w.ids.found(idOf(path))
@@ -166,7 +172,7 @@ func (w *writer) survey() []foundState {
 		}
 	}
 	w.history.Restore(events)
-	return states
+	return inventory{states, w.dir.latestBlindness()}
 }
 
 func (w *writer) flush() {
@@ -197,7 +203,12 @@ func (w *writer) flush() {
 // write leaves in b what could not be written. The state goes last: once it is
 // saved, an event that it has closed exists nowhere but in its own file.
 func (w *writer) write(b *batch) error {
-	var eventErr, chunkErr, stateErr error
+	var blindnessErr, eventErr, chunkErr, stateErr error
+	if b.blindness != nil {
+		if blindnessErr = w.dir.saveBlindness(b.blindness); blindnessErr == nil {
+			b.blindness = nil
+		}
+	}
 	b.events = slices.DeleteFunc(b.events, func(e *detector.Event) bool {
 		err := w.dir.saveEvent(withID(e, w.confirm(e.ID)), w.history.Alerts(e))
 		eventErr = cmp.Or(eventErr, err)
@@ -217,7 +228,7 @@ func (w *writer) write(b *batch) error {
 			b.state = nil
 		}
 	}
-	return cmp.Or(stateErr, eventErr, chunkErr)
+	return cmp.Or(stateErr, eventErr, chunkErr, blindnessErr)
 }
 
 func (w *writer) confirm(event string) string { return w.ids.confirm(event, w.dir.heldByAnother) }
