@@ -11,7 +11,8 @@ groups:
   - name: rollcall
     interval: 5s
     rules:
-      # When a cluster was last heard of. It is remembered for a day, unless it has left a clusters file or its id turns up under another name.
+      # When a cluster was last heard of. It is remembered for a day, unless its id turns up under another name,
+      # or it has left a clusters file and no other daemon watched it five minutes later.
       # An id that two names have shared for a minute proves no renaming, so it is left off.
       # A cluster that has been neither seen nor paged for has the value 0, and so is not remembered.
       - record: kafka_cluster:rollcall_scraped:timestamp
@@ -28,7 +29,9 @@ groups:
             or on (kafka_cluster) (
               last_over_time(kafka_cluster:rollcall_scraped:timestamp[1h]) > time() - 24 * 3600
               unless on (cluster_id) rollcall_cluster_info
-              unless on (kafka_cluster) label_replace(last_over_time(rollcall_config_removed_cluster[1h]), "kafka_cluster", "$1", "removed", "(.+)")
+              unless on (kafka_cluster) max by (kafka_cluster) (last_over_time(kafka_cluster:rollcall_scraped:timestamp[1h])) < 300 + max by (kafka_cluster) (
+                label_replace(last_over_time(rollcall_config_cluster_removed_timestamp_seconds[2h]), "kafka_cluster", "$1", "removed", "(.+)")
+              )
             )
             or on (kafka_cluster) group without (job, instance, pod, container, endpoint, node, zone, rack, broker) (rollcall_up) * 0
           )

@@ -187,3 +187,12 @@ func (st *stage) throughout(alert string, meanwhile func()) {
 	st.Want(fmt.Sprintf(`group(count_over_time(ALERTS{alertstate="firing",%s}[%s]) == %d)`,
 		labelSets([]string{alert})[0], model.Duration(length+time.Second), length/st.evaluation+1), "")
 }
+
+// announceRemoval has the instance named other say, for a few scrapes, that it has just dropped prod.
+func (st *stage) announceRemoval() {
+	at := fmt.Sprint(st.Now().Seconds())
+	for range 4 {
+		st.wait(5 * second)
+		st.Add(`rollcall_config_cluster_removed_timestamp_seconds{removed="prod",kafka_cluster="other",job="rollcall",instance="other"}`, at)
+	}
+}

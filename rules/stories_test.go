@@ -394,14 +394,22 @@ func blindStories() []story {
 			st.wait(135 * second)
 			st.firing(blind)
 			a.kill()
-			for range 4 {
-				st.wait(5 * second)
-				st.Add(`rollcall_config_removed_cluster{removed="prod",kafka_cluster="other",job="rollcall",instance="other"}`, "1")
-			}
+			st.announceRemoval()
 			st.firing()
 			st.wait(5 * minute)
 			st.Coast(62 * minute)
 			st.firing()
+		},
+	}, {
+		name: "a cluster that has moved to another daemon pages when that one dies",
+		play: func(st *stage) {
+			st.start("other", settings{"ROLLCALL_CLUSTER_NAME": "other"})
+			a := st.start("a")
+			st.announceRemoval()
+			st.wait(6 * minute)
+			a.kill()
+			st.wait(135 * second)
+			st.firing(blind)
 		},
 	}, {
 		name: "a daemon that never saw its cluster pages, and still does once it is dead", released: true,

@@ -14,8 +14,8 @@ import (
 // undiscovered stands for the cluster's name in the page of a daemon that has found none.
 const undiscovered = "(undiscovered)"
 
-// tellers picks the first watched cluster for each set of receivers of tickets, so that none gets one for every cluster.
-func tellers(clusters []config.Cluster, watched map[string]*member) (names []string) {
+// ticketClusters picks the first watched cluster for each set of receivers of tickets, so that none gets one for every cluster.
+func ticketClusters(clusters []config.Cluster, watched map[string]*member) (names []string) {
 	told := map[[4]string]bool{}
 	for _, c := range clusters {
 		n := c.Notify
@@ -26,12 +26,12 @@ func tellers(clusters []config.Cluster, watched map[string]*member) (names []str
 	return names
 }
 
-// tickets are about the whole daemon. Every alert needs a cluster, so the tellers raise them.
+// tickets are about the whole daemon. Every alert needs a cluster, so ticketClusters raise them.
 func (r *roster) tickets(cluster string) (tickets []alert.Alert) {
-	if r.refused != "" && slices.Contains(r.tellers, cluster) {
+	if r.refused != "" && slices.Contains(r.ticketClusters, cluster) {
 		tickets = append(tickets, alert.Alert{Name: alert.RollcallDegraded, Cause: alert.ClustersFileRefused, Detail: r.refused})
 	}
-	if r.discoveryFails() && slices.Contains(r.tellers, cluster) {
+	if r.discoveryFails() && slices.Contains(r.ticketClusters, cluster) {
 		tickets = append(tickets, alert.Alert{Name: alert.RollcallDegraded, Cause: alert.DiscoveryFailing, Detail: r.discoveryProblem})
 	}
 	return tickets
@@ -50,7 +50,7 @@ func (r *roster) ownPages() []alert.Alert {
 	return []alert.Alert{{Name: alert.RollcallBlind, Since: r.problemSince, Detail: r.discoveryProblem}}
 }
 
-// pageForUndiscovered sends ownPages to the receivers of the file's first search. It is idle while there has been none.
+// pageForUndiscovered sends ownPages to the receivers of the file's first search.
 func (f *Fleet) pageForUndiscovered(ctx context.Context) {
 	var search *config.Search
 	var notifier *notify.Notifier

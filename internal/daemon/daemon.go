@@ -4,6 +4,7 @@ package daemon
 import (
 	"cmp"
 	"context"
+	"maps"
 	"net"
 	"os"
 	"slices"
@@ -17,7 +18,6 @@ import (
 	"rollcall/internal/config"
 	"rollcall/internal/connect/access"
 	"rollcall/internal/monitor"
-	"rollcall/internal/notify"
 	"rollcall/internal/web"
 )
 
@@ -60,8 +60,10 @@ type Fleet struct {
 	searched      bool
 	discovered    []config.Cluster
 	searchFailure error
-	// bequests are those of the members that were removed, by how they reached their clusters.
-	bequests map[string]chan *notify.Notifier
+	// firstSearch starts what only a file with searches needs.
+	firstSearch sync.Once
+	// leftOpen is what the removed members have, by the address of their clusters.
+	leftOpen map[string]*openAlerts
 }
 
 // A roster is the fleet at one moment. It is never modified.
@@ -77,23 +79,9 @@ type roster struct {
 	search           *config.Search
 	discoveryProblem string
 	problemSince     time.Time
-	// tellers are the clusters that raise the daemon's own tickets.
-	tellers []string
-	// removed says when each of the clusters that lately left did so.
-	removed map[string]time.Time
-}
-
-// removedFor lets any scrape hear of a removal. The rules remember it for longer.
-const removedFor = 5 * time.Minute
-
-func (r *roster) latelyRemoved() (names []string) {
-	for name, at := range r.removed {
-		if time.Since(at) < removedFor && r.byName[name] == nil {
-			names = append(names, name)
-		}
-	}
-	slices.Sort(names)
-	return names
+	// ticketClusters raise the daemon's own tickets.
+	ticketClusters []string
+	removals       removals
 }
 
 // Run watches one cluster, with the dialer, sources and consumers given. It closes the listener.
@@ -114,7 +102,7 @@ func Serve(ctx context.Context, listener net.Listener, o Options) error {
 		o.Discover = new(access.Finder).Find
 	}
 	f := &Fleet{Options: o, fileChanged: make(chan struct{}, 1), state: stateRoot{path: o.Config.StateDir, disk: make(chan struct{}, 1)}}
-	f.bequests = map[string]chan *notify.Notifier{}
+	f.leftOpen = map[string]*openAlerts{}
 	f.roster.Store(&roster{})
 	life, fail := context.WithCancelCause(ctx)
 	f.fail = fail
@@ -139,11 +127,11 @@ func (f *Fleet) start(ctx context.Context) {
 	case f.File == nil:
 		f.apply(ctx, f.Clusters)
 	default:
+		f.roster.Store(&roster{removals: removals{known: f.state.knownNames()}})
 		f.reloaded(ctx, f.File.File, nil)
 		// Neither is waited for: a disk or an API that hangs must not keep the daemon from stopping.
 		go f.File.follow(ctx, f.Hangups, func(file *config.File, err error) { f.reloaded(ctx, file, err) })
 		go f.discover(ctx)
-		f.running.Go(func() { f.pageForUndiscovered(ctx) })
 	}
 }
 
@@ -220,21 +208,20 @@ func (f *Fleet) apply(ctx context.Context, clusters []config.Cluster) {
 			next.members, next.byName[m.name] = append(next.members, m), m
 		}
 	}
-	next.tellers, next.removed = tellers(clusters, next.byName), map[string]time.Time{}
-	for _, name := range before.latelyRemoved() {
-		next.removed[name] = before.removed[name]
-	}
-	for name := range before.byName {
-		if next.byName[name] == nil {
-			next.removed[name] = time.Now()
-		}
-	}
+	next.ticketClusters = ticketClusters(clusters, next.byName)
+	// One that only the last process knew may be one that a search has yet to find.
+	complete := next.search == nil || f.searched && f.searchFailure == nil
+	next.removals = before.removals.after(next.listed, func(name string) bool { return complete || before.listed[name] })
 	f.roster.Store(next)
+	if f.File != nil && f.state.path != "" && !slices.Equal(next.removals.known, before.removals.known) {
+		f.running.Go(func() { f.state.keepNames(func() []string { return f.roster.Load().removals.known }) })
+	}
 
+	maps.DeleteFunc(f.leftOpen, func(_ string, open *openAlerts) bool { return open.none() })
 	for name, m := range before.byName {
 		if next.byName[name] == nil {
 			m.stop()
-			f.bequests[address(m.wanted.Load())] = m.bequest
+			f.leftOpen[address(m.wanted.Load())] = m.leftOpen
 			m.log.Info().Msg("removed the cluster")
 		}
 	}
@@ -261,10 +248,10 @@ func (f *Fleet) launch(ctx context.Context, m *member, added bool) {
 		m.log.Info().Msg("added the cluster")
 	}
 	at := address(m.wanted.Load())
-	m.inheritance = f.bequests[at]
-	delete(f.bequests, at)
+	earlier := f.leftOpen[at]
+	delete(f.leftOpen, at)
 	ctx, m.stop = context.WithCancel(ctx)
-	f.running.Go(func() { m.run(ctx) })
+	f.running.Go(func() { m.run(ctx, earlier) })
 }
 
 func (f *Fleet) lists(name string) bool { return f.roster.Load().listed[name] }

@@ -66,6 +66,7 @@ func (f *Fleet) applyFile(ctx context.Context) {
 	was := next.discoveryProblem
 	if next.search = nil; len(f.file.Searches) > 0 {
 		next.search = &f.file.Searches[0]
+		f.firstSearch.Do(func() { f.running.Go(func() { f.pageForUndiscovered(ctx) }) })
 	}
 	if next.discoveryProblem = ""; problem != nil {
 		next.discoveryProblem = problem.Error()

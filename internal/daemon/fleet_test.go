@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -347,6 +348,7 @@ func TestAReloadTouchesOnlyWhatChanged(t *testing.T) {
 				f.serve("altered", "kept", "removed")
 				f.restartBroker("altered")
 
+				gone := fmt.Sprint(`rollcall_config_cluster_removed_timestamp_seconds{removed="removed"} `, float64(time.Now().Unix()))
 				f.write(f.file("added", "altered, restart_budget: 1m", "kept"))
 				f.hangups <- syscall.SIGHUP
 				for range 20 {
@@ -364,7 +366,6 @@ func TestAReloadTouchesOnlyWhatChanged(t *testing.T) {
 				time.Sleep(52 * time.Second) // a minute from the stop, and less from the reload
 				f.wantFleet("altered:broker_overdue added:healthy kept:healthy")
 
-				const gone = `rollcall_config_removed_cluster{removed="removed"} 1`
 				f.hangups <- syscall.SIGHUP
 				time.Sleep(4 * time.Minute)
 				f.want("/metrics", http.StatusOK, gone)
@@ -470,6 +471,47 @@ func TestDiscoveredClustersComeAndGo(t *testing.T) {
 		f.wantFleet("")
 		wantProblem("no cluster matches")
 		f.want("/healthz", http.StatusOK)
+	})
+}
+
+func TestAClusterThatWasRemovedBetweenTwoProcessesIsNotMissed(t *testing.T) {
+	playFleet(t, func(f *fleetRig) {
+		wantRemoved := func(want ...string) {
+			f.Helper()
+			var got []string
+			for _, match := range regexp.MustCompile(`removed="(.*)"`).FindAllStringSubmatch(f.want("/metrics", http.StatusOK), -1) {
+				got = append(got, match[1])
+			}
+			if !slices.Equal(got, want) {
+				f.Errorf("%q are removed, want %q", got, want)
+			}
+		}
+		f.environ["ROLLCALL_STATE_DIR"] = f.TempDir()
+		f.serve("a", "b", "c")
+		f.stop()
+		f.serve("a", "c")
+		wantRemoved("b")
+		f.stop()
+
+		// While the search fails, c may be one that it would find.
+		var searches atomic.Bool
+		f.discover = func(context.Context, *config.File) ([]config.Cluster, error) {
+			if !searches.Load() {
+				return nil, errors.New("throttled")
+			}
+			return nil, nil
+		}
+		f.write(f.file("a") + "discover: {region: eu-west-1}\n")
+		for range 2 {
+			f.stop()
+			f.serveFile()
+			wantRemoved()
+		}
+		searches.Store(true)
+		time.Sleep(10 * time.Second)
+		wantRemoved("c")
+		f.reload("a", "c")
+		wantRemoved()
 	})
 }
 

@@ -43,11 +43,9 @@ type member struct {
 	// current is never nil. replaced, if set, stands in for it in scrapes until its first round.
 	current, replaced atomic.Pointer[watcher]
 	// opened is closed once the first watcher runs.
-	opened chan struct{}
-	stop   context.CancelFunc
-	// As it ends, it puts in bequest its notifier if that has alerts to resolve, and else nil.
-	// inheritance, if set, is the bequest of a removed member that had the same cluster.
-	bequest, inheritance chan *notify.Notifier
+	opened   chan struct{}
+	stop     context.CancelFunc
+	leftOpen *openAlerts
 
 	// The rest belongs to run.
 	pause   pause
@@ -64,7 +62,7 @@ type member struct {
 func (f *Fleet) newMember(c config.Cluster) *member {
 	m := &member{
 		fleet: f, name: c.Name(), log: f.Logger.With().Str("kafka_cluster", c.Name()).Logger(),
-		changed: make(chan struct{}, 1), opened: make(chan struct{}), bequest: make(chan *notify.Notifier, 1),
+		changed: make(chan struct{}, 1), opened: make(chan struct{}), leftOpen: &openAlerts{ended: make(chan struct{})},
 	}
 	m.wanted.Store(&c)
 	m.current.Store(m.bare(c, detector.Trouble{})) // never run, it says "starting"
@@ -106,12 +104,11 @@ func (m *member) options(cfg config.Config) monitor.Options {
 	return monitor.Options{Config: cfg, Version: m.fleet.Version, Logger: m.log, Memory: m.memory, Tickets: tickets}
 }
 
-func (m *member) run(ctx context.Context) {
-	if m.inheritance != nil {
-		select {
-		case m.notifier = <-m.inheritance:
-		case <-time.After(stopLimit):
-		}
+// run takes over what a removed member of the same cluster has left open, if there was one.
+func (m *member) run(ctx context.Context, earlier *openAlerts) {
+	defer close(m.leftOpen.ended)
+	if earlier != nil {
+		m.notifier = earlier.await()
 	}
 	for last := m.wanted.Load(); ctx.Err() == nil; {
 		if c := m.wanted.Load(); c != last {
@@ -119,12 +116,10 @@ func (m *member) run(ctx context.Context) {
 		}
 		m.watch(ctx, last)
 	}
-	if unresolved := m.notifier.Unresolved(); unresolved == nil {
-		m.notifier = nil
-	} else {
+	if unresolved := m.notifier.Unresolved(); unresolved != nil {
+		m.leftOpen.notifier = m.notifier
 		m.log.Warn().Strs("alerts", unresolved).Msg("the watch ends, and leaves these open at the receivers")
 	}
-	m.bequest <- m.notifier
 }
 
 // watch returns once the cluster is to be opened anew.

@@ -97,7 +97,7 @@ func (f *Fleet) scrape() metrics.Fleet {
 		s.Clusters[i] = m.scraped().metrics
 	}
 	if f.File != nil {
-		s.File = &metrics.File{Refused: r.refused != "", Accepted: r.accepted, Discovers: r.search != nil, DiscoveryFailing: r.discoveryProblem != "", Removed: r.latelyRemoved()}
+		s.File = &metrics.File{Refused: r.refused != "", Accepted: r.accepted, Discovers: r.search != nil, DiscoveryFailing: r.discoveryProblem != "", Removed: r.removals.lately()}
 	}
 	return s
 }
@@ -148,7 +148,7 @@ type ClusterStatus struct {
 func (f *Fleet) serveClusters(w http.ResponseWriter, _ *http.Request) {
 	r := f.roster.Load()
 	rows := r.rows()
-	slices.SortFunc(rows, fleet.WorstFirst)
+	fleet.Sort(rows)
 	body := Clusters{Clusters: []ClusterStatus{}, FileError: r.refused, DiscoveryError: r.discoveryProblem}
 	for _, row := range rows {
 		body.Clusters = append(body.Clusters, ClusterStatus{r.byName[row.Name].scraped().Status(), row.Labels, row.Paging()})

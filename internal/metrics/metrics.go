@@ -5,6 +5,7 @@
 package metrics
 
 import (
+	"maps"
 	"net/http"
 	"slices"
 	"strconv"
@@ -67,8 +68,8 @@ type File struct {
 	Accepted time.Time
 	// Discovers is set if it asks for clusters to be discovered.
 	Discovers, DiscoveryFailing bool
-	// Removed names the clusters that have lately left it, or ceased to be discovered.
-	Removed []string
+	// Removed says when each cluster did that has lately left it, or ceased to be discovered.
+	Removed map[string]time.Time
 }
 
 func (f *File) families() []*dto.MetricFamily {
@@ -83,10 +84,10 @@ func (f *File) families() []*dto.MetricFamily {
 		families = append(families, one("rollcall_config_discovery_successful", "0 while clusters that are to be discovered may go unwatched.", oneIf(!f.DiscoveryFailing)))
 	}
 	if len(f.Removed) > 0 {
-		removed := one("rollcall_config_removed_cluster", "A cluster that has just been removed, so that the rules do not miss it.", 1)
-		gauge := removed.Metric[0].Gauge
+		removed := one("rollcall_config_cluster_removed_timestamp_seconds", "When a cluster was removed, so that the rules do not miss it.", 0)
 		removed.Metric = nil
-		for _, name := range f.Removed {
+		for _, name := range slices.Sorted(maps.Keys(f.Removed)) {
+			gauge := &dto.Gauge{Value: new(unixSeconds(f.Removed[name]))}
 			// Not kafka_cluster, which would bring it back to every list of clusters.
 			removed.Metric = append(removed.Metric, &dto.Metric{Gauge: gauge, Label: []*dto.LabelPair{{Name: new("removed"), Value: &name}}})
 		}
@@ -131,7 +132,7 @@ func Names() []string {
 	for _, f := range families() {
 		names = append(names, f.name)
 	}
-	for _, f := range (&File{Discovers: true, Removed: []string{""}}).families() {
+	for _, f := range (&File{Discovers: true, Removed: map[string]time.Time{"": {}}}).families() {
 		names = append(names, f.GetName())
 	}
 	slices.Sort(names)

@@ -34,6 +34,9 @@ type Cluster struct {
 	// Due is when a page will come if nothing changes. It may be zero.
 	Due     time.Time
 	Tickets int
+	// Tone and Word are set by Sort. Tone is the verdict, or a graver one while bad news awaits confirmation, and Word heads the cluster's own page.
+	Tone detector.Verdict
+	Word string
 	// Twin is set by the page: another name under which the same brokers are watched, perhaps by a slip.
 	Twin string
 }
@@ -48,9 +51,12 @@ type Fleet struct {
 	DiscoveryProblem string
 }
 
-// WorstFirst orders by who needs a person soonest, and then by name.
-func WorstFirst(a, b Cluster) int {
-	return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(a.Name, b.Name))
+// Sort orders by who needs a person soonest, and then by name.
+func Sort(clusters []Cluster) {
+	for i, c := range clusters {
+		clusters[i].Tone, clusters[i].Word = page.Heading(c.Assessment, c.Pages)
+	}
+	slices.SortFunc(clusters, func(a, b Cluster) int { return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(a.Name, b.Name)) })
 }
 
 // A cluster that cannot be seen may be wholly down, so only an incident comes before it.
@@ -58,19 +64,13 @@ var verdicts = []detector.Verdict{detector.Incident, detector.Unknown, detector.
 
 func (c Cluster) rank() int {
 	if c.Paging() {
-		return slices.Index(verdicts, c.Tone())
+		return slices.Index(verdicts, c.Tone)
 	}
-	return len(verdicts) + slices.Index(verdicts, c.Tone())
+	return len(verdicts) + slices.Index(verdicts, c.Tone)
 }
 
 // Paging reports whether a page is due.
 func (c Cluster) Paging() bool { return len(c.Pages) > 0 }
-
-// Tone is the verdict, or a graver one while bad news awaits confirmation.
-func (c Cluster) Tone() detector.Verdict {
-	tone, _ := page.Heading(c.Assessment, c.Pages)
-	return tone
-}
 
 // BrokersUp leaves out those that are listed, but silent or catching up.
 func (c Cluster) BrokersUp() (n int) {
@@ -92,12 +92,6 @@ func (c Cluster) Declared() (sentences []string) {
 
 // Path is the cluster's page, from the daemon's root.
 func (c Cluster) Path() string { return "clusters/" + config.ClusterName(c.Name).Segment() + "/" }
-
-// Word heads the cluster's own page.
-func (c Cluster) Word() string {
-	_, word := page.Heading(c.Assessment, c.Pages)
-	return word
-}
 
 type view struct {
 	Fleet
@@ -126,12 +120,12 @@ func (v view) Word() string { return strings.ToUpper(string(v.Worst()[:1])) + st
 
 func newView(f Fleet, root string) view {
 	v := view{Fleet: f, Now: time.Now(), Root: root}
-	slices.SortFunc(v.Clusters, WorstFirst)
+	Sort(v.Clusters)
 	clusters := map[detector.Verdict]int{}
 	byID := map[string]*Cluster{}
 	for i := range v.Clusters {
 		c := &v.Clusters[i]
-		if clusters[c.Tone()]++; c.Paging() {
+		if clusters[c.Tone]++; c.Paging() {
 			v.Paging++
 		}
 		if first := byID[c.ClusterID]; first != nil && c.ClusterID != "" {

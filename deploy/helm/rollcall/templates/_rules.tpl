@@ -16,7 +16,7 @@
     {{- $names = append $names (regexQuoteMeta .) }}
   {{- end }}
   {{- $selector := printf "{kafka_cluster!~%q}" (join "|" $names) }}
-  {{- $_ := set $edits ":timestamp[1h]" (printf ":timestamp%s[1h]" $selector) }}
+  {{- $_ := set $edits ":timestamp[1h]) >" (printf ":timestamp%s[1h]) >" $selector) }}
   {{- $_ = set $edits ":open unless" (printf ":open%s unless" $selector) }}
 {{- end }}
 {{- range $old, $new := $edits }}
