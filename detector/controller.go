@@ -29,7 +29,7 @@ type voters struct {
 }
 
 // follow keeps the last word on the voters for when the quorum is lost, and can no longer name them.
-// A voter that is also a broker then goes by its probes.
+// A voter that is also a broker then goes by its probes, and an only voter is the one to blame.
 func (last *voters) follow(q *Quorum, c controllerView, brokers brokerViews) voters {
 	var now voters
 	if q != nil && len(q.Voters) > 0 {
@@ -44,7 +44,7 @@ func (last *voters) follow(q *Quorum, c controllerView, brokers brokerViews) vot
 	}
 	now = voters{All: last.All}
 	for _, id := range last.All {
-		if b := brokers.find(id); b == nil && slices.Contains(last.Down, id) || b != nil && !b.answers() {
+		if b := brokers.find(id); b == nil && (len(last.All) == 1 || slices.Contains(last.Down, id)) || b != nil && !b.answers() {
 			now.Down = append(now.Down, id)
 		}
 	}

@@ -91,6 +91,9 @@ func QuorumFrozen(t *testing.T, s *Stage) {
 
 	frozen := s.Controllers[0].Freeze(t)
 	wantPage(t, d, "no_controller", frozen.Add(confirm), frozen.Add(offsetStall+confirm+prompt))
+	if a := status(t, d); len(a.Cluster.VotersDown) != 1 || len(a.Event.VotersDown) != 1 {
+		t.Errorf("want the only voter named; got %v and %v", a.Cluster.VotersDown, a.Event.VotersDown)
+	}
 	prove(t, s.View(t).Whole() && !s.HasQuorum(t), "Metadata shows the loss, or there is a quorum")
 	d.Always(t, frozen, Metric("rollcall_up").Is(1), Not(Suppressing()))
 }

@@ -15,8 +15,11 @@ func (q Quorum) Troubled() bool { return len(q.Down) > 0 || q.Lost && len(q.Vote
 // Note says what the list of voters that are down cannot. Only the quorum's
 // leader knows who is down, so the failure that ends the quorum goes unnamed.
 func (q Quorum) Note() string {
-	if !q.Lost {
+	switch {
+	case !q.Lost:
 		return ""
+	case len(q.Down) == len(q.Voters):
+		return "Check the controllers."
 	}
 	return "Check the controllers, every one: a quorum without a leader cannot say which other voters are down."
 }
