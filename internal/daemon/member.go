@@ -159,8 +159,7 @@ func (m *member) watch(ctx context.Context, c *config.Cluster) {
 	switch {
 	case p == nil:
 	case p.Stack == nil && time.Since(m.pause.until) <= calm:
-		// What is stuck again and again ends no round that could page, so a stand-in must last for long enough to.
-		m.backOff = max(m.backOff, alert.BlindBudget*3/4)
+		// What is stuck again and again ends no round that could page, so a stand-in must.
 		m.waitOut(ctx, c, dir, panicError{*p})
 	case paused && m.pause.holds(): // what panics even while it is blind would do so again at once
 		m.waitOut(ctx, c, dir, panicError{*p})
@@ -285,6 +284,7 @@ func (m *member) supervise(ctx context.Context, w *watcher, c *config.Cluster, o
 		m.memory.Control = w.control.Memory()
 	case <-time.After(stopLimit):
 		m.replaced.Store(nil)
+		m.memory = w.monitor.MemoryWhileStuck()
 		m.log.Error().Msg("the watch on this cluster has not stopped, and is abandoned")
 	}
 	return p

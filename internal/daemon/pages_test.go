@@ -191,9 +191,15 @@ func TestAStuckClusterPagesOnlyIfItStaysSo(t *testing.T) {
 		stick(5 * time.Second)
 		time.Sleep(3 * time.Minute)
 		f.wantIncidents()
-		stick(4 * time.Minute)
+		stick(135 * time.Second)
 		f.wantIncidents("RollcallBlind open")
-		time.Sleep(time.Minute)
+		s.set.Store(true)
+		for range 100 {
+			time.Sleep(time.Second)
+			f.want("/api/v1/page", http.StatusServiceUnavailable, "RollcallBlind")
+		}
+		s.set.Store(false)
+		time.Sleep(2 * time.Minute)
 		f.wantIncidents("RollcallBlind resolved")
 	})
 }

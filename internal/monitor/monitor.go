@@ -6,6 +6,7 @@
 package monitor
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"sync/atomic"
@@ -52,6 +53,8 @@ type Memory struct {
 	tracker             alert.Tracker
 	store               store.Memory
 	polls, pollFailures int
+	// blindness is all that is left of the tracker of a monitor that was stuck.
+	blindness store.Blindness
 	// Control is for whoever gives the monitor that source to keep.
 	Control control.Memory
 }
@@ -76,6 +79,7 @@ type Snapshot struct {
 	// Published has a monotonic reading, so its age is right even if the clock is set.
 	Published time.Time
 	alerts    alert.Status
+	blindness store.Blindness
 	// replaced is closed once there is a newer snapshot.
 	replaced chan struct{}
 }
@@ -90,11 +94,11 @@ func New(o Options) *Monitor {
 	m.tracker, m.polls, m.pollFailures = o.Memory.tracker, o.Memory.polls, o.Memory.pollFailures
 	c := collector.New(collector.Config{Bootstrap: cfg.Brokers, PollInterval: cfg.PollInterval, Dialer: o.Dialer, Logger: o.Logger})
 	m.poller = &Poller{collector: c, sources: o.Sources, step: m.step}
-	earlier := m.store.Blindness()
+	earlier := cmp.Or(o.Memory.blindness, m.store.Blindness())
 	m.tracker.Resume(earlier.Total.Duration(), earlier.Paging)
 	// A page that was due stays due until the first round, which takes seconds where brokers hang.
 	alerts := alert.Status{Firing: m.tracker.PagesIf(time.Now(), starting(m.store.Presumed()))}
-	m.latest.Store(&Snapshot{gate.Round{Assessment: starting(detector.New(cfg.Detector()))}, m.polls, m.pollFailures, time.Now(), alerts, make(chan struct{})})
+	m.latest.Store(&Snapshot{gate.Round{Assessment: starting(detector.New(cfg.Detector()))}, m.polls, m.pollFailures, time.Now(), alerts, m.blindness(), make(chan struct{})})
 	return m
 }
 
@@ -116,6 +120,19 @@ func (m *Monitor) History() *history.History { return m.store.History() }
 // Memory is called once Run has ended: soundly, or in a panic.
 func (m *Monitor) Memory(sound bool) Memory {
 	return Memory{tracker: m.tracker, store: m.store.Memory(sound), polls: m.polls, pollFailures: m.pollFailures}
+}
+
+// MemoryWhileStuck is for a Run that does not end. The time since its last round counts as blindness.
+func (m *Monitor) MemoryWhileStuck() Memory {
+	s := m.Latest()
+	blindness := s.blindness
+	blindness.Total += detector.Seconds(time.Since(s.Published).Seconds())
+	return Memory{blindness: blindness}
+}
+
+func (m *Monitor) blindness() store.Blindness {
+	total, paging := m.tracker.Blindness()
+	return store.Blindness{Total: detector.Seconds(total.Seconds()), Paging: paging}
 }
 
 // Problems returns what is wrong with the state directory.
@@ -145,10 +162,10 @@ func (m *Monitor) Run(ctx context.Context) {
 			return
 		}
 		now := time.Now()
-		s := &Snapshot{round, m.polls, m.pollFailures, now, m.tracker.Step(now, round.Assessment, m.tickets()), make(chan struct{})}
+		alerts := m.tracker.Step(now, round.Assessment, m.tickets())
+		s := &Snapshot{round, m.polls, m.pollFailures, now, alerts, m.blindness(), make(chan struct{})}
 		close(m.latest.Swap(s).replaced)
-		blindFor, paging := m.tracker.Blindness()
-		m.store.KeepBlindness(store.Blindness{Total: detector.Seconds(blindFor.Seconds()), Paging: paging})
+		m.store.KeepBlindness(s.blindness)
 		for _, q := range queues {
 			q.push(s)
 		}
