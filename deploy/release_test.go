@@ -135,7 +135,7 @@ func installDeb(t *testing.T) installation {
 	// What systemd would do for User= and StateDirectory=.
 	unit := assignments(t, unitFile, "")
 	run(t, "install", "-d", "-o", unit["User"], "-g", unit["User"], "-m", unit["StateDirectoryMode"], "/var/lib/"+unit["StateDirectory"])
-	return installation{binary: strings.Fields(unit["ExecStart"])[1], user: unit["User"]}
+	return installation{binary: strings.Fields(unit["ExecStart"])[0], user: unit["User"]}
 }
 
 func goInstall(t *testing.T) installation {
