@@ -52,7 +52,8 @@ func (s Sample) Value(series Series) (sum float64, found bool) {
 // find yields the labels, as ",a="b",c="d"", and the value of each matching series.
 func (s Sample) find(series Series) iter.Seq2[string, float64] {
 	return func(yield func(string, float64) bool) {
-		for _, rest := range strings.Split(s.text, "\n"+series.name+"{")[1:] {
+		text := strings.ReplaceAll(s.text, "\n"+series.name+" ", "\n"+series.name+"{} ")
+		for _, rest := range strings.Split(text, "\n"+series.name+"{")[1:] {
 			line, _, _ := strings.Cut(rest, "\n")
 			end := strings.LastIndex(line, "} ")
 			labels := "," + line[:end]
