@@ -60,7 +60,7 @@ func (r *Roll) printSummary(finished bool) {
 	if finished {
 		outcome = "Restarted"
 	}
-	fmt.Fprintf(r.Out, "\n%s %d of %s.\n\n", outcome, len(all.in(done)), report.Count(len(all), "broker"))
+	fmt.Fprintf(r.Out, "\n%s %d of %s.\n\n", outcome, len(all.in(done)), report.Count(len(all), all.noun()))
 	table := tabwriter.NewWriter(r.Out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "BROKER\tWAITED\tRESTART\tCATCH-UP\tTOTAL\tLEADERS\tRESULT")
 	for _, s := range slices.Concat(all.in(done), all.left(r.latest.Assessment)) {
@@ -76,6 +76,17 @@ func (r *Roll) printSummary(finished bool) {
 	if !finished && r.hasBegun() {
 		fmt.Fprintln(r.Out, "The same command resumes this roll within a day, from", report.Text(string(r.file)))
 	}
+}
+
+// noun is what each of them is.
+func (all steps) noun() string {
+	switch brokers := slices.DeleteFunc(slices.Clone(all), func(s *step) bool { return s.Dedicated }); len(brokers) {
+	case len(all):
+		return "broker"
+	case 0:
+		return "controller"
+	}
+	return "node"
 }
 
 func (s *step) result() string {
