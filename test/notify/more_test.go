@@ -120,6 +120,12 @@ func TestMoreATotalOutagePagesAndStopsTheHeartbeat(t *testing.T) {
 	if len(pings) == 0 || pings[len(pings)-1].At.After(blind.Add(time.Second)) {
 		t.Errorf("blind at %s, and the pings were %v", testtool.Clock(blind), pings)
 	}
+	time.Sleep(promised) // for the disk
+	d.Kill(t)
+	d.Start(t)
+	if status, body := d.Get(t, "/api/v1/page"); status != http.StatusServiceUnavailable {
+		t.Errorf("after a restart, /api/v1/page says %d: %s", status, body)
+	}
 	c.each((*sim.Cluster).Start, 1, 2, 3)
 	awaitLine(t, s.pagerDuty.States, "RollcallBlind resolved")
 	testtool.Await(t, patience, "another ping", func() error {
