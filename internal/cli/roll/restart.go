@@ -35,8 +35,8 @@ type restart struct {
 	cleared, before *detector.Assessment
 	// held is nil for a node whose address is not known.
 	held *heldConnection
-	// listing is nil until the broker falls silent in its place.
-	listing *listingWatch
+	// poll is nil while the rounds can be relied on to see the node go.
+	poll *fastPoll
 
 	// running gives the command's outcome, and is nil once it has.
 	running             chan error
@@ -123,7 +123,7 @@ func (w *restart) watch(ctx context.Context) error {
 		w.Cluster.ReadMetadata()
 		err := w.next(ctx)
 		w.note(w.latest)
-		w.followSilence(watching)
+		w.pollFast(watching)
 		if err != nil {
 			return err
 		}
@@ -146,11 +146,11 @@ func (w *restart) note(round gate.Round) {
 		return
 	}
 	b, _ := brokerIn(round.Assessment, w.step.ID)
-	droppedWhileSilent := w.listing != nil && w.listing.unlisted.Load()
-	if w.droppedAt.IsZero() && (droppedWhileSilent || w.dropped(round.Assessment)) {
+	droppedBetweenRounds := w.poll != nil && w.poll.dropped.Load()
+	if w.droppedAt.IsZero() && (droppedBetweenRounds || w.dropped(round.Assessment)) {
 		w.droppedAt, w.lastOut = time.Now(), time.Now()
 	}
-	if w.hasGone() && (b.Departure == detector.Crash || droppedWhileSilent && b.Departure == "") {
+	if w.hasGone() && (b.Departure == detector.Crash || droppedBetweenRounds && b.Departure == "" && !w.step.Dedicated) {
 		w.step.Crashed = true
 	}
 	if w.answered.IsZero() && w.hasGone() && w.serves(round) {
@@ -161,17 +161,21 @@ func (w *restart) note(round gate.Round) {
 	}
 }
 
-// followSilence looks closely at a broker that may have been killed, until it is dropped or answers again.
-func (w *restart) followSilence(ctx context.Context) {
+// pollFast looks closely at a dedicated controller, or at a broker that may have been killed, until it is dropped or answers again.
+func (w *restart) pollFast(ctx context.Context) {
 	b, _ := brokerIn(w.latest.Assessment, w.step.ID)
-	suspect := b.State == detector.StateSilent && w.droppedAt.IsZero() && w.disconnected()
+	suspect := w.droppedAt.IsZero() && (w.step.Dedicated && w.step.Phase != gone || b.State == detector.StateSilent && w.disconnected())
 	peer := slices.IndexFunc(w.latest.Brokers, func(other detector.Broker) bool { return other.State == detector.StateUp })
 	switch {
-	case suspect && w.listing == nil && peer >= 0:
-		w.listing = watchListing(ctx, w.Cluster.Dialer, report.Address(w.latest.Brokers[peer]), b.ID)
-	case !suspect && w.listing != nil && !w.listing.unlisted.Load():
-		w.listing.stop()
-		w.listing = nil
+	case w.poll == nil && suspect && peer >= 0:
+		start := pollListing
+		if w.step.Dedicated {
+			start = pollQuorum
+		}
+		w.poll = start(ctx, w.Cluster.Dialer, report.Address(w.latest.Brokers[peer]), b.ID)
+	case w.poll != nil && (!suspect || w.step.Dedicated && w.poll.ended.Load()) && !w.poll.dropped.Load():
+		w.poll.stop()
+		w.poll = nil
 	}
 }
 

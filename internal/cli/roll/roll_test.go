@@ -89,6 +89,17 @@ func TestDedicatedControllers(t *testing.T) {
 			return nil
 		}).want(finished, ids(1002, 1001))
 		r.roll(of("1002"), r.only()).want(stopped, ids(1002), "controller 1002 has not gone")
+
+		pauseFor := func(length time.Duration) command {
+			return func(_ context.Context, id int32) error {
+				r.do(id, (*sim.Cluster).StopController)
+				time.Sleep(length)
+				r.do(id, (*sim.Cluster).StartController)
+				return nil
+			}
+		}
+		r.roll(of("1001"), pauseFor(1700*time.Millisecond)).want(finished, ids(1001), "Restarted 1 of 1 controller.", " restarted\n")
+		r.roll(of("1001"), pauseFor(time.Second)).want(stopped, ids(1001), "controller 1001 has not gone")
 	})
 }
 
