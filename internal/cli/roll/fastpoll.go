@@ -19,8 +19,8 @@ const (
 	listingLimit = time.Minute
 
 	quorumInterval = 100 * time.Millisecond
-	// missedFetches is three of the fetches that a voter makes twice a second.
-	missedFetches = 1500 * time.Millisecond
+	// missedFetch is twice a voter's longest wait between fetches, and less than a JVM takes to start.
+	missedFetch = time.Second
 )
 
 // A fastPoll asks a broker many times a second whether the cluster has dropped
@@ -51,22 +51,28 @@ func pollQuorum(ctx context.Context, dialer collector.Dialer, peer string, id de
 		Topic: "__cluster_metadata", Partitions: []kmsg.DescribeQuorumRequestTopicPartition{{}},
 	}}}
 	go p.run(ctx, dialer, peer, quorumInterval, request, func(answer kmsg.Response) bool {
-		return missesFetches(answer.(*kmsg.DescribeQuorumResponse), id)
+		return missesFetch(answer.(*kmsg.DescribeQuorumResponse), id)
 	})
 	return p
 }
 
-func missesFetches(quorum *kmsg.DescribeQuorumResponse, id detector.BrokerID) bool {
+// missesFetch is false where most voters do, which is a pause of the leader.
+func missesFetch(quorum *kmsg.DescribeQuorumResponse, id detector.BrokerID) bool {
 	if len(quorum.Topics) == 0 || len(quorum.Topics[0].Partitions) == 0 {
 		return false
 	}
-	var fetched, leaderClock int64 // the leader gives the present as its own latest fetch
-	for _, voter := range quorum.Topics[0].Partitions[0].CurrentVoters {
-		if leaderClock = max(leaderClock, voter.LastFetchTimestamp); voter.ReplicaID == int32(id) {
-			fetched = voter.LastFetchTimestamp
+	voters := quorum.Topics[0].Partitions[0].CurrentVoters
+	var leaderClock int64 // the leader gives the present as its own latest fetch
+	for _, v := range voters {
+		leaderClock = max(leaderClock, v.LastFetchTimestamp)
+	}
+	var late []detector.BrokerID
+	for _, v := range voters {
+		if v.LastFetchTimestamp > 0 && leaderClock-v.LastFetchTimestamp >= missedFetch.Milliseconds() {
+			late = append(late, detector.BrokerID(v.ReplicaID))
 		}
 	}
-	return fetched > 0 && leaderClock-fetched >= missedFetches.Milliseconds()
+	return slices.Contains(late, id) && 2*len(late) < len(voters)
 }
 
 // run gives up at any failure: the rounds go on regardless.

@@ -119,6 +119,7 @@ func (w *restart) ended(err error) error {
 func (w *restart) watch(ctx context.Context) error {
 	watching, stop := context.WithCancel(ctx)
 	defer stop()
+	w.pollFast(watching)
 	for {
 		w.Cluster.ReadMetadata()
 		err := w.next(ctx)

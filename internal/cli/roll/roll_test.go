@@ -98,8 +98,8 @@ func TestDedicatedControllers(t *testing.T) {
 				return nil
 			}
 		}
-		r.roll(of("1001"), pauseFor(1700*time.Millisecond)).want(finished, ids(1001), "Restarted 1 of 1 controller.", " restarted\n")
-		r.roll(of("1001"), pauseFor(time.Second)).want(stopped, ids(1001), "controller 1001 has not gone")
+		r.roll(of("1001"), pauseFor(1200*time.Millisecond)).want(finished, ids(1001), "Restarted 1 of 1 controller.", " restarted\n")
+		r.roll(of("1001"), pauseFor(700*time.Millisecond)).want(stopped, ids(1001), "controller 1001 has not gone")
 	})
 }
 
