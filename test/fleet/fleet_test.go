@@ -214,3 +214,22 @@ func TestFleetTakesInARealClusterInMidRestart(t *testing.T) {
 		t.Error("status --all does not single out the hung cluster")
 	}
 }
+
+func TestFleetDoesNotMissAClusterThatWasRemovedWhileItWasDown(t *testing.T) {
+	t.Parallel()
+	file, kept := filepath.Join(t.TempDir(), "clusters.yml"), "clusters:\n"+entry("kept", brokers(simulate(t, "kept")))
+	write(t, file, kept+entry("removed", brokers(simulate(t, "removed"))))
+	d := Serve(t, Settings{"ROLLCALL_CLUSTERS_FILE": file, "ROLLCALL_STATE_DIR": t.TempDir()})
+	prometheus := promtest.StartPrometheus(t, promtest.Options{
+		RuleFiles: []string{promtest.Shipped(t, "rollcall.rules.yml")},
+		Jobs:      []promtest.Job{{Name: "rollcall", Groups: []promtest.Group{{Targets: []string{d.Addr}}}}},
+	})
+	const remembered, missed = `count(kafka_cluster:rollcall_scraped:timestamp > 0)`, `ALERTS{alertname="RollcallBlind"}`
+	prometheus.Await(t, patience, remembered+" == 2")
+	d.Stop(t)
+	prometheus.Await(t, patience, "count("+missed+") == 2")
+	write(t, file, kept)
+	d.Start(t)
+	prometheus.Await(t, patience, remembered+" == 1 unless on () "+missed)
+	prometheus.WantSoundRules(t)
+}
