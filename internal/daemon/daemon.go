@@ -101,8 +101,8 @@ func Serve(ctx context.Context, listener net.Listener, o Options) error {
 	if o.Discover == nil {
 		o.Discover = new(access.Finder).Find
 	}
-	f := &Fleet{Options: o, fileChanged: make(chan struct{}, 1), state: stateRoot{path: o.Config.StateDir, disk: make(chan struct{}, 1)}}
-	f.leftOpen = map[string]*openAlerts{}
+	f := &Fleet{Options: o, fileChanged: make(chan struct{}, 1), leftOpen: map[string]*openAlerts{}}
+	f.state = stateRoot{path: o.Config.StateDir, disk: make(chan struct{}, 1), namesDisk: make(chan struct{}, 1)}
 	f.roster.Store(&roster{})
 	life, fail := context.WithCancelCause(ctx)
 	f.fail = fail

@@ -57,7 +57,7 @@ func (r removals) lately() map[string]time.Time {
 // knownNames are those that the last process kept. There are none if the disk does not answer at once.
 func (r *stateRoot) knownNames() []string {
 	content := make(chan []byte, 1)
-	if r.path == "" || !r.onDisk(openingLimit, func() { content <- readRegular(filepath.Join(r.path, namesFile)) }) {
+	if r.path == "" || !onDisk(r.namesDisk, openingLimit, func() { content <- readRegular(filepath.Join(r.path, namesFile)) }) {
 		return nil
 	}
 	return strings.FieldsFunc(string(<-content), func(c rune) bool { return c == '\n' })
@@ -65,7 +65,7 @@ func (r *stateRoot) knownNames() []string {
 
 // keepNames reports no failure: each cluster's store reports a directory that cannot be written.
 func (r *stateRoot) keepNames(latest func() []string) {
-	r.onDisk(diskPatience, func() {
+	onDisk(r.namesDisk, diskPatience, func() {
 		path := filepath.Join(r.path, namesFile)
 		if info, err := os.Lstat(path); err != nil || info.Mode().IsRegular() {
 			_ = store.Replace(path, []byte(strings.Join(latest(), "\n")+"\n"))

@@ -26,8 +26,9 @@ const (
 // ever moved, so nothing is lost to a crash or to going back a release.
 type stateRoot struct {
 	path string
-	// disk is full during each decision, which reads the disk and may hang.
-	disk chan struct{}
+	// disk is full during each decision, which reads the disk and may hang. namesDisk is
+	// likewise for namesFile, so that no cluster waits for that to be synced.
+	disk, namesDisk chan struct{}
 	// inherited has the cluster ids that were at the top before a cluster was presumed to own it.
 	inherited []string
 	// inUse has a channel for each directory, which is full while a cluster has it open.
@@ -61,22 +62,22 @@ func (r *stateRoot) place(c claimant, listed func(string) bool) (p placement, ok
 		guess, patience = placement{dir: r.path}, diskPatience/5 // it is nearly always right, and the store will wait too
 	}
 	decided := make(chan placement, 1)
-	if !r.onDisk(patience, func() { decided <- r.decide(c, listed) }) {
+	if !onDisk(r.disk, patience, func() { decided <- r.decide(c, listed) }) {
 		return guess, false
 	}
 	return <-decided, true
 }
 
-// onDisk reports whether work has ended in time.
-func (r *stateRoot) onDisk(patience time.Duration, work func()) bool {
+// onDisk reports whether work has had its turn, and ended in time.
+func onDisk(turn chan struct{}, patience time.Duration, work func()) bool {
 	done, late := make(chan struct{}), time.After(patience)
 	select {
-	case r.disk <- struct{}{}:
+	case turn <- struct{}{}:
 	case <-late:
 		return false
 	}
 	go func() {
-		defer func() { <-r.disk; close(done) }()
+		defer func() { <-turn; close(done) }()
 		work()
 	}()
 	select {
@@ -129,7 +130,7 @@ func (r *stateRoot) presume(c claimant, owner string, ids []string) placement {
 }
 
 // record notes whose the top is, for when a file has that cluster among others.
-func (r *stateRoot) record(name string) { r.onDisk(diskPatience, func() { r.setOwner(name) }) }
+func (r *stateRoot) record(name string) { onDisk(r.disk, diskPatience, func() { r.setOwner(name) }) }
 
 func (r *stateRoot) own(name string) string {
 	return filepath.Join(r.path, othersDir, config.ClusterName(name).FileName())
