@@ -8,14 +8,20 @@ import (
 	"testing"
 	"time"
 
+	"rollcall/internal/testkit/certtest"
 	"rollcall/internal/testkit/kafkatest"
 	. "rollcall/internal/testkit/rollcalltest"
 )
 
-const orders = "orders"
+const (
+	orders      = "orders"
+	sessionLife = 12 * time.Second
+)
 
 type stage struct {
 	*kafkatest.Cluster
+	// secured reaches a listener with TLS and SASL, if the roll is to use one.
+	secured Settings
 	// last is the broker that was restarted last, and so leads nothing.
 	last int
 }
@@ -41,6 +47,42 @@ func TestMoreRollsWithDedicatedControllers(t *testing.T) {
 	s := &stage{Cluster: kafkatest.Start(t, kafkatest.Options{Controllers: 3, Lasts: 5 * time.Minute})}
 	s.CreateTopic(t, kafkatest.Topic{Name: orders, Replicas: kafkatest.Spread(6, 1, 2, 3), MinISR: 2})
 	_ = t.Run("Controllers", s.controllers) && t.Run("AControllerThatStays", s.controllerStays) && t.Run("IncidentAndResume", s.incidentAndResume)
+}
+
+// Kafka hangs up when a SASL session expires, which must not pass for a restart.
+func TestMoreRollsOverTLSAndSASL(t *testing.T) {
+	Binary(t)
+	ca := certtest.NewCA(t, "Kafka CA")
+	broker := ca.Broker(t)
+	s := &stage{Cluster: kafkatest.Start(t, kafkatest.Options{
+		Lasts: 5 * time.Minute, Listeners: map[string]string{"SECURE": "SASL_SSL"},
+		Properties: kafkatest.Properties{
+			"auto.leader.rebalance.enable":                   "false",
+			"ssl.keystore.type":                              "PEM",
+			"ssl.keystore.location":                          certtest.File(t, broker.KeyPEM()+broker.CertPEM()),
+			"listener.name.secure.connections.max.reauth.ms": strconv.FormatInt(sessionLife.Milliseconds(), 10),
+			"listener.name.secure.sasl.enabled.mechanisms":   "PLAIN",
+			"listener.name.secure.plain.sasl.jaas.config":    `org.apache.kafka.common.security.plain.PlainLoginModule required user_rollcall="s3cret";`,
+		},
+	})}
+	s.secured = Settings{
+		"ROLLCALL_BROKERS": s.BootstrapFor("SECURE"), "ROLLCALL_TLS_CA_FILE": certtest.File(t, ca.CertPEM()),
+		"ROLLCALL_SASL_MECHANISM": "PLAIN", "ROLLCALL_SASL_USERNAME": "rollcall", "ROLLCALL_SASL_PASSWORD": "s3cret",
+	}
+	s.CreateTopic(t, kafkatest.Topic{Name: orders, Replicas: kafkatest.Spread(6, 1, 2, 3), MinISR: 2})
+	_ = t.Run("FailsNoWrite", s.failsNoWrite) && t.Run("FreezeIsNone", s.freeze) && t.Run("KillIsARestart", s.kill)
+}
+
+// roll names the broker that was restarted last by its address, or else takes all.
+func (s *stage) roll(t *testing.T) run {
+	access, address := Settings{"ROLLCALL_BROKERS": s.Bootstrap()}, (*kafkatest.Node).Addr
+	if s.secured != nil {
+		access, address = s.secured, func(n *kafkatest.Node) string { return n.ListenerAddr("SECURE") }
+	}
+	if s.last == 0 {
+		return startRollWith(t, access, t.TempDir())
+	}
+	return startRollWith(t, access, t.TempDir(), address(s.Broker(s.last)))
 }
 
 func (s *stage) controllers(t *testing.T) {
@@ -97,7 +139,7 @@ func (s *stage) incidentAndResume(t *testing.T) {
 
 func (s *stage) failsNoWrite(t *testing.T) {
 	writes, began := s.Produce(t, orders), time.Now()
-	r := startRoll(t, s.Bootstrap(), t.TempDir())
+	r := s.roll(t)
 	var order []int
 	for turn := range 3 {
 		s.last = r.turn(t)
@@ -131,7 +173,7 @@ func (s *stage) kill(t *testing.T) {
 	if s.View(t).Leads(s.last) > 0 {
 		t.Fatal("it leads partitions, whose move would give it away")
 	}
-	r := startRoll(t, s.Bootstrap(), t.TempDir(), s.Broker(s.last).Addr())
+	r := s.roll(t)
 	broker := s.Broker(r.turn(t))
 	broker.Kill(t)
 	broker.Launch(t)
@@ -141,11 +183,14 @@ func (s *stage) kill(t *testing.T) {
 }
 
 func (s *stage) freeze(t *testing.T) {
-	r := startRoll(t, s.Bootstrap(), t.TempDir(), s.Broker(s.last).Addr())
+	r := s.roll(t)
 	id := r.turn(t)
 	s.Broker(id).Freeze(t)
 	r.answer(t, 0)
 	s.WaitUnlisted(t, id)
+	if s.secured != nil {
+		time.Sleep(sessionLife) // so that the thaw ends every connection
+	}
 	s.Broker(id).Thaw(t)
 	r.want(t, 1, "has not gone within a minute", "the same process")
 }

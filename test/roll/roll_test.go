@@ -3,6 +3,7 @@ package roll_test
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -25,8 +26,13 @@ type run struct {
 const handOver = `cd "$HAND_OVER" && echo {id} >id && mv id asked && until [ -s status ]; do [ -d "$PWD" ] || exit; sleep 0.1; done; read s <status; rm status; exit $s`
 
 func startRoll(t *testing.T, bootstrap, home string, args ...string) run {
+	return startRollWith(t, Settings{"ROLLCALL_BROKERS": bootstrap}, home, args...)
+}
+
+func startRollWith(t *testing.T, access Settings, home string, args ...string) run {
 	r := run{dir: t.TempDir(), Process: testtool.NewProcess(t, "rollcall roll", 60)}
-	settings := Settings{"ROLLCALL_BROKERS": bootstrap, "HOME": home, "XDG_STATE_HOME": "", "HAND_OVER": r.dir}
+	settings := Settings{"HOME": home, "XDG_STATE_HOME": "", "HAND_OVER": r.dir}
+	maps.Copy(settings, access)
 	r.Start(t, Command(t, settings, append([]string{"roll", "--exec", handOver, "--stable", "0"}, args...)...))
 	return r
 }

@@ -2,6 +2,9 @@ package roll
 
 import (
 	"context"
+	"errors"
+	"io"
+	"net"
 	"sync/atomic"
 	"time"
 
@@ -33,26 +36,41 @@ func (h *heldConnection) answeredSince(t time.Time) bool {
 
 // hold gives a connection that is lost already if the broker takes none.
 func hold(ctx context.Context, dialer collector.Dialer, address string) *heldConnection {
-	h := &heldConnection{close: func() {}}
-	dialCtx, cancel := context.WithTimeout(ctx, connectTimeout)
-	defer cancel()
-	raw, _, err := dialer.Dial(dialCtx, address)
+	ctx, stop := context.WithCancel(ctx)
+	h := &heldConnection{close: stop}
+	dial := func() (net.Conn, time.Time, error) {
+		ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+		defer cancel()
+		return dialer.Dial(ctx, address)
+	}
+	conn, expires, err := dial()
 	if err != nil {
 		h.lost.Store(true)
 		return h
 	}
-	ctx, stop := context.WithCancel(ctx)
-	h.close = func() { stop(); _ = raw.Close() }
 	go func() {
-		// Asking keeps it from being closed as idle, and draws a reset from a host that has rebooted.
-		for conn := wire.NewConn(raw); ctx.Err() == nil; pause(ctx, pingInterval) {
-			sent := time.Now()
-			if _, err := conn.Negotiate(ctx); err != nil {
-				h.lost.Store(true)
+		defer h.lost.Store(true)
+		// A broker also hangs up when a SASL session has expired. Only the same process takes a new connection at once.
+		for errors.Is(h.ping(ctx, conn), io.EOF) && !expires.IsZero() && !time.Now().Before(expires) {
+			if conn, expires, err = dial(); err != nil {
 				return
 			}
-			h.answered.Store(&sent)
 		}
 	}()
 	return h
+}
+
+// ping asks until the connection ends. That keeps it from being closed as idle, and draws a reset from a host that has rebooted.
+func (h *heldConnection) ping(ctx context.Context, raw net.Conn) error {
+	conn := wire.NewConn(raw)
+	defer conn.Close()
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	for ; ctx.Err() == nil; pause(ctx, pingInterval) {
+		sent := time.Now()
+		if _, err := conn.Negotiate(ctx); err != nil {
+			return err
+		}
+		h.answered.Store(&sent)
+	}
+	return ctx.Err()
 }

@@ -2,6 +2,7 @@ package roll_test
 
 import (
 	"context"
+	"io"
 	"net"
 	"strings"
 	"sync"
@@ -188,14 +189,54 @@ func TestMachineThatIsReplacedWithoutAReset(t *testing.T) {
 	})
 }
 
-func TestWhatIsNoRestart(t *testing.T) {
-	during := func(length time.Duration, begin, end func(*sim.Cluster, int32)) func(*rig, int32) {
-		return func(r *rig, id int32) {
-			r.do(id, begin)
-			time.Sleep(length)
-			r.do(id, end)
-		}
+// shortSessions are SASL sessions, whose end the broker enforces by hanging up at the next request.
+type shortSessions struct{ collector.Dialer }
+
+func (d shortSessions) Dial(ctx context.Context, address string) (net.Conn, time.Time, error) {
+	expires := time.Now().Add(12 * time.Second)
+	conn, _, err := d.Dialer.Dial(ctx, address)
+	return session{conn, expires}, expires, err
+}
+
+type session struct {
+	net.Conn
+	expires time.Time
+}
+
+func (s session) Read(p []byte) (int, error) {
+	n, err := s.Conn.Read(p)
+	if time.Now().After(s.expires) {
+		return 0, io.EOF
 	}
+	return n, err
+}
+
+func TestSessionThatExpiresIsNoRestart(t *testing.T) {
+	for delay := time.Duration(0); delay < 14*time.Second; delay += 2 * time.Second {
+		play(t, nil, func(r *rig) {
+			r.holder = shortSessions{r.holder}
+			r.roll(of("2"), func(_ context.Context, id int32) error {
+				time.Sleep(delay)
+				during(20*time.Second, (*sim.Cluster).Freeze, (*sim.Cluster).Thaw)(r, id)
+				return nil
+			}).want(stopped, ids(2), "the same process")
+			r.roll(of("2"), func(ctx context.Context, id int32) error {
+				time.Sleep(delay)
+				return r.restart(ctx, id)
+			}).want(finished, ids(2))
+		})
+	}
+}
+
+func during(length time.Duration, begin, end func(*sim.Cluster, int32)) func(*rig, int32) {
+	return func(r *rig, id int32) {
+		r.do(id, begin)
+		time.Sleep(length)
+		r.do(id, end)
+	}
+}
+
+func TestWhatIsNoRestart(t *testing.T) {
 	for name, tc := range map[string]struct {
 		instead func(*rig, int32)
 		says    string
