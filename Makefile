@@ -37,9 +37,12 @@ test-matrix: tools-kafka
 # Every build tag that guards a test, so that none escapes the linters.
 TEST_TAGS = $(shell grep -rh '^//go:build ' --include='*_test.go' . | cut -d' ' -f2- | grep -oE '[a-z0-9_]+' | grep -vxE 'linux|darwin|unix|race|ignore' | sort -u | paste -sd, -)
 
+# Built as the tests are, so that nothing is compiled twice.
+LINT_ENV = GOFLAGS="$$(go env GOFLAGS) $(filter -race,$(TESTFLAGS))"
+
 lint: tools-lint
-	go vet -tags=$(TEST_TAGS) $(PKGS)
-	env golangci-lint run --build-tags=$(TEST_TAGS) $(PKGS)
+	$(LINT_ENV) go vet -tags=$(TEST_TAGS) $(PKGS)
+	$(LINT_ENV) golangci-lint run --build-tags=$(TEST_TAGS) $(PKGS)
 
 # A file in make/ adds its own with `tools: tools-NAME`.
 tools: tools-kafka tools-prometheus tools-browser

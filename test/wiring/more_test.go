@@ -1,3 +1,5 @@
+//go:build more
+
 package wiring_test
 
 import (
@@ -15,7 +17,7 @@ import (
 
 // The team in testdata/shop has its own names, labels and routes, a group_interval of five minutes, and
 // a second cluster, whose exporters are stand-ins.
-func TestATeamIsWiredOnRealKafka(t *testing.T) {
+func TestMoreATeamIsWiredOnRealKafka(t *testing.T) {
 	const (
 		topic, targets = "orders", 5
 		match          = `--match=service_name="kafka-orders"`
