@@ -34,6 +34,10 @@ type Config struct {
 	// Bootstrap holds host:port addresses. They are used at the start, and
 	// again whenever most of the cluster stops answering.
 	Bootstrap []string
+	// EarlierBrokers are those that an earlier process knew of the cluster EarlierClusterID. If that
+	// cluster is the first to answer, they give the addresses of brokers that it no longer lists.
+	EarlierBrokers   []detector.Node
+	EarlierClusterID string
 	// PollInterval is the time between Metadata requests while nothing is
 	// happening. The default is five seconds.
 	PollInterval time.Duration

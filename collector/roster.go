@@ -35,7 +35,7 @@ type member struct {
 
 // updateRoster follows a new answer. An unlisted broker keeps its last address
 // for as long as an assignment names it.
-func (c *Collector) updateRoster(listed []detector.Node, holders []detector.BrokerID) {
+func (c *Collector) updateRoster(listed, earlier []detector.Node, holders []detector.BrokerID) {
 	var members []*member
 	for _, node := range listed {
 		members = append(members, c.listedMember(node))
@@ -51,7 +51,7 @@ func (c *Collector) updateRoster(listed []detector.Node, holders []detector.Brok
 			members = append(members, m)
 		}
 	}
-	for _, node := range c.strays() {
+	for _, node := range slices.Concat(c.strays(), earlier) {
 		_, holds := slices.BinarySearch(holders, node.ID)
 		if holds && !slices.ContainsFunc(members, func(m *member) bool { return m.id == node.ID }) {
 			members = append(members, &member{id: node.ID, node: node, endpoint: c.endpointAt(addressOf(node))})

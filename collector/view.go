@@ -37,15 +37,18 @@ func (c *Collector) accept(from *endpoint, f fetched) {
 		}
 	}
 	v := &c.view
+	var earlier []detector.Node
 	if v.metadata == nil {
-		v.home = f.ClusterID
+		if v.home = f.ClusterID; v.home == c.config.EarlierClusterID {
+			earlier = c.config.EarlierBrokers
+		}
 	} else if v.metadata.ClusterID != f.ClusterID {
 		c.evidence.end()
 		c.evidence, c.members, v.offsetLastRound = newEvidence(c.life), nil, 0
 	}
 	if next := f.metadata(v); next != v.metadata {
 		v.metadata = next
-		c.updateRoster(f.Brokers, f.Catalog.Holders)
+		c.updateRoster(f.Brokers, earlier, f.Catalog.Holders)
 	}
 	v.catalog, v.source, v.offset = f.Catalog, from, f.offset
 	v.read, v.asked, v.round, v.took = f.asked, f.asked, f.round, f.took

@@ -143,7 +143,7 @@ func (b *transition) depart(how Departure) {
 // noteAway gathers what happens while a broker is leaving or away.
 func (b *transition) noteAway(away *timeAway, msk *MSK) {
 	away.Restarted = away.Restarted || away.Stopped && b.answers()
-	away.Stopped = away.Stopped || b.stopped()
+	away.Stopped = away.Stopped || b.stopped() || !b.Listed && !b.probed()
 	if !b.Listed && away.Unlisted.IsZero() {
 		away.Unlisted = b.t.now
 	}

@@ -243,6 +243,9 @@ func (c *cluster) probes() []detector.Probe {
 	var probes []detector.Probe
 	for _, b := range c.ids() {
 		n := c.nodes[b]
+		if n.outcome == 0 {
+			continue
+		}
 		p := detector.Probe{Broker: b, Outcome: n.outcome, Mismatch: n.mismatch}
 		if n.outcome == detector.Answered {
 			p.Age, p.Latency = n.latency, n.latency

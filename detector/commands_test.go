@@ -139,16 +139,17 @@ func (s *stage) set(w words) {
 
 func (s *stage) actOnBroker(name string, w words) bool {
 	action, known := map[string]func(id){
-		"drain":  s.drain,
-		"fence":  s.fence,
-		"list":   s.list,
-		"unlist": func(b id) { s.nodes[b].listed = false },
-		"refuse": func(b id) { s.setOutcome(b, detector.Failed) },
-		"hang":   func(b id) { s.setOutcome(b, detector.Waiting) },
-		"reject": func(b id) { s.setOutcome(b, detector.Rejected) },
-		"answer": func(b id) { s.setOutcome(b, detector.Answered) },
-		"shrink": func(b id) { s.shrink(b, w.limit(1)) },
-		"rejoin": func(b id) { s.rejoin(b, w.limit(1)) },
+		"drain":    s.drain,
+		"fence":    s.fence,
+		"list":     s.list,
+		"unlist":   func(b id) { s.nodes[b].listed = false },
+		"refuse":   func(b id) { s.setOutcome(b, detector.Failed) },
+		"hang":     func(b id) { s.setOutcome(b, detector.Waiting) },
+		"reject":   func(b id) { s.setOutcome(b, detector.Rejected) },
+		"unprobed": func(b id) { s.setOutcome(b, 0) },
+		"answer":   func(b id) { s.setOutcome(b, detector.Answered) },
+		"shrink":   func(b id) { s.shrink(b, w.limit(1)) },
+		"rejoin":   func(b id) { s.rejoin(b, w.limit(1)) },
 		"lag": func(b id) {
 			s.nodes[b].lag, s.nodes[b].rate = int64(w.integer(w.list[1])), int64(w.integer(strings.TrimSuffix(w.list[2], "/s")))
 		},

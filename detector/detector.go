@@ -99,6 +99,16 @@ func (d *Detector) Step(o Observation) *Assessment {
 // ClusterID is the id of the cluster being judged; empty before one has answered.
 func (d *Detector) ClusterID() string { return d.state.watch.ClusterID }
 
+// Brokers are the expected brokers that have ever been listed, each as it last was.
+func (d *Detector) Brokers() (nodes []Node) {
+	for _, b := range d.state.brokers.Expected {
+		if b.Host != "" {
+			nodes = append(nodes, Node{ID: b.ID, Host: b.Host, Port: b.Port, Rack: b.Rack})
+		}
+	}
+	return nodes
+}
+
 // Save returns the detector's state as versioned JSON.
 func (d *Detector) Save() ([]byte, error) { return json.Marshal(d.state) }
 

@@ -114,6 +114,9 @@ func (v brokerViews) liveness() liveness {
 
 func (b *brokerView) answers() bool { return b.probe.Outcome == Answered }
 
+// probed is false for a broker whose address the collector does not know.
+func (b *brokerView) probed() bool { return b.probe.Outcome != 0 }
+
 // offset is 0 unless it answered, on KRaft.
 func (b *brokerView) offset() int64 {
 	if !b.answers() {

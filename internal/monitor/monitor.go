@@ -92,12 +92,16 @@ func New(o Options) *Monitor {
 	cfg := o.Config
 	m := &Monitor{options: o, store: store.Open(store.Options{Dir: cfg.StateDir, Config: cfg.Detector(), Version: o.Version, Memory: o.Memory.store, Logger: o.Logger})}
 	m.tracker, m.polls, m.pollFailures = o.Memory.tracker, o.Memory.polls, o.Memory.pollFailures
-	c := collector.New(collector.Config{Bootstrap: cfg.Brokers, PollInterval: cfg.PollInterval, Dialer: o.Dialer, Logger: o.Logger})
+	presumed := m.store.Presumed()
+	c := collector.New(collector.Config{
+		Bootstrap: cfg.Brokers, EarlierBrokers: presumed.Brokers(), EarlierClusterID: presumed.ClusterID(),
+		PollInterval: cfg.PollInterval, Dialer: o.Dialer, Logger: o.Logger,
+	})
 	m.poller = &Poller{collector: c, sources: o.Sources, step: m.step}
 	earlier := cmp.Or(o.Memory.blindness, m.store.Blindness())
 	m.tracker.Resume(earlier.Total.Duration(), earlier.Paging)
 	// A page that was due stays due until the first round, which takes seconds where brokers hang.
-	alerts := alert.Status{Firing: m.tracker.PagesIf(time.Now(), starting(m.store.Presumed()))}
+	alerts := alert.Status{Firing: m.tracker.PagesIf(time.Now(), starting(presumed))}
 	m.latest.Store(&Snapshot{gate.Round{Assessment: starting(detector.New(cfg.Detector()))}, m.polls, m.pollFailures, time.Now(), alerts, m.blindness(), make(chan struct{})})
 	return m
 }

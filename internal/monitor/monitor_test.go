@@ -153,3 +153,22 @@ func TestAnotherClustersStateIsNotJudgedBy(t *testing.T) {
 		}
 	})
 }
+
+// Metadata no longer gives such a broker's address, and clients that have it still believe the broker.
+func TestARestartDoesNotLoseSightOfAnUnlistedBroker(t *testing.T) {
+	for _, zooKeeper := range []bool{false, true} {
+		dir, spec := t.TempDir(), monitortest.Sound()
+		spec.ZooKeeper = zooKeeper
+		monitortest.Run(t, spec, func(t *testing.T, c *monitortest.Cluster) {
+			m, stop := start(t, c, dir, monitor.Options{})
+			c.Do(func(c *sim.Cluster) { c.Isolate(2) })
+			time.Sleep(30 * time.Second)
+			if stop(); m.Latest().Brokers[1].State != detector.StateAway || m.Latest().Verdict == detector.Incident {
+				t.Fatalf("the story itself went wrong: %s", m.Latest().Summary)
+			}
+			if m, _ = start(t, c, dir, monitor.Options{}); !m.Latest().Holds(detector.MetadataDiverged) || m.Latest().Suppress {
+				t.Errorf("with ZooKeeper %t, a minute after the restart: %s", zooKeeper, m.Latest().Summary)
+			}
+		})
+	}
+}
