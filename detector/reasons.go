@@ -343,6 +343,8 @@ var recoveringRule = rule{
 			fact = "the incident is not over: " + gone.are() + " still away"
 		case len(outOfTouch) > 0:
 			fact = "the incident is not over: " + outOfTouch.are() + " out of touch"
+		case !f.controller.seen && slices.Contains(f.judged.Incident.Reasons, NoController):
+			fact = "the incident is not over: no controller has been seen yet"
 		case len(awaited) > 0:
 			fact += ", but " + awaited.are() + " not yet in sync"
 		case len(m.brokers) > 0:
