@@ -217,7 +217,7 @@ func TestSessionThatExpiresIsNoRestart(t *testing.T) {
 			r.holder = shortSessions{r.holder}
 			r.roll(of("2"), func(_ context.Context, id int32) error {
 				time.Sleep(delay)
-				during(20*time.Second, (*sim.Cluster).Freeze, (*sim.Cluster).Thaw)(r, id)
+				forAWhile((*sim.Cluster).Freeze, (*sim.Cluster).Thaw)(r, id)
 				return nil
 			}).want(stopped, ids(2), "the same process")
 			r.roll(of("2"), func(ctx context.Context, id int32) error {
@@ -228,10 +228,10 @@ func TestSessionThatExpiresIsNoRestart(t *testing.T) {
 	}
 }
 
-func during(length time.Duration, begin, end func(*sim.Cluster, int32)) func(*rig, int32) {
+func forAWhile(begin, end func(*sim.Cluster, int32)) func(*rig, int32) {
 	return func(r *rig, id int32) {
 		r.do(id, begin)
-		time.Sleep(length)
+		time.Sleep(20 * time.Second)
 		r.do(id, end)
 	}
 }
@@ -242,10 +242,10 @@ func TestWhatIsNoRestart(t *testing.T) {
 		says    string
 	}{
 		"nothing":             {func(*rig, int32) {}, "broker 1 has not gone within a minute"},
-		"a cut path":          {during(20*time.Second, (*sim.Cluster).CutPath, (*sim.Cluster).RestorePath), "has not gone"},
+		"a cut path":          {forAWhile((*sim.Cluster).CutPath, (*sim.Cluster).RestorePath), "has not gone"},
 		"broken connections":  {func(r *rig, id int32) { r.Disconnect(id) }, "the cluster never missed it"},
-		"a freeze":            {during(20*time.Second, (*sim.Cluster).Freeze, (*sim.Cluster).Thaw), "the same process"},
-		"a lost quorum link":  {during(20*time.Second, (*sim.Cluster).Isolate, (*sim.Cluster).Rejoin), "the same process"},
+		"a freeze":            {forAWhile((*sim.Cluster).Freeze, (*sim.Cluster).Thaw), "the same process"},
+		"a lost quorum link":  {forAWhile((*sim.Cluster).Isolate, (*sim.Cluster).Rejoin), "the same process"},
 		"another's restart":   {func(r *rig, _ int32) { r.do(3, stop, start) }, "broker 3 has left, but it was the turn of broker 1"},
 		"a stop and no start": {func(r *rig, id int32) { r.do(id, stop) }, "waiting for broker 1, which has gone, and is not back yet"},
 	} {
