@@ -110,10 +110,3 @@ func TestMoreATeamIsWiredOnRealKafka(t *testing.T) {
 	}
 	s.prometheus.WantSoundRules(t)
 }
-
-func serve(t *testing.T, name, brokers string) *rollcalltest.Daemon {
-	daemon := rollcalltest.New(t, rollcalltest.Settings{"ROLLCALL_BROKERS": brokers, "ROLLCALL_CLUSTER_NAME": name})
-	daemon.ScrapeInterval = 5 * time.Second // Prometheus scrapes it; this is for the timeline
-	daemon.Start(t)
-	return daemon
-}

@@ -40,6 +40,13 @@ type site struct {
 	variables []string
 }
 
+func serve(t *testing.T, name, brokers string) *rollcalltest.Daemon {
+	daemon := rollcalltest.New(t, rollcalltest.Settings{"ROLLCALL_BROKERS": brokers, "ROLLCALL_CLUSTER_NAME": name})
+	daemon.ScrapeInterval = 5 * time.Second // Prometheus scrapes it; this is for the timeline
+	daemon.Start(t)
+	return daemon
+}
+
 func newSite(t *testing.T) *site {
 	s := &site{dir: t.TempDir(), prometheus: promtest.NewPrometheus(t), alertmanager: promtest.NewAlertmanager(t), exporters: &exporters{}}
 	proxy := httptest.NewServer(s.exporters)
