@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -203,14 +204,19 @@ func TestCheckRouteNeverAnswersFromTheLastPoll(t *testing.T) {
 func TestManyQuestionsCostNoMoreThanOne(t *testing.T) {
 	play(t, func(r *rig) {
 		r.start()
-		time.Sleep(time.Minute)
-		before := r.Stats().Requests[kmsg.Metadata]
+		time.Sleep(time.Minute + 100*time.Millisecond) // between two rounds
+		// Each fresh connection, whose time is drawn by lot, asks for Metadata of its own.
+		polls := func() int {
+			synctest.Wait()
+			return r.Stats().Requests[kmsg.Metadata] - r.Stats().Connections
+		}
+		before := polls()
 		var askers sync.WaitGroup
 		for range 50 {
 			askers.Go(func() { r.want("/api/v1/check?broker=2", 200) })
 		}
 		askers.Wait()
-		if n := r.Stats().Requests[kmsg.Metadata] - before; n < 1 || n > 4 {
+		if n := polls() - before; n < 1 || n > 2 {
 			r.Errorf("%d Metadata requests", n)
 		}
 	})
