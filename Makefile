@@ -22,7 +22,7 @@ build:
 compile-tests:
 	go list -export -test $(TESTFLAGS) $(PKGS) >/dev/null
 
-test: tools
+test: tools compile-tests
 	scripts/run-tests "$(PKGS)" $(TESTFLAGS)
 
 test-short:
