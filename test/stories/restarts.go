@@ -108,7 +108,10 @@ func RestartLoop(t *testing.T, s *Stage) {
 	strict := s.watch(t, Settings{"ROLLCALL_MAX_RESTARTS": "1"})
 	s.stop(t, 2)
 	s.Broker(2).Start(t)
-	d.Eventually(t, s.WaitWhole(t), noticed, BrokerState(2, "up"))
+	// A return that fits between two of a daemon's rounds is, to it, one absence.
+	whole := s.WaitWhole(t)
+	d.Eventually(t, whole, noticed, BrokerState(2, "up"))
+	strict.Eventually(t, whole, noticed, BrokerState(2, "up"))
 
 	signalled, closed := s.stop(t, 2)
 	d.Between(t, signalled, closed.Add(prompt), excused(), names("broker_restarting", 2))
