@@ -37,7 +37,7 @@ test-matrix: tools-kafka
 # Every build tag that guards a test, so that none escapes the linters.
 TEST_TAGS = $(shell grep -rh '^//go:build ' --include='*_test.go' . | cut -d' ' -f2- | grep -oE '[a-z0-9_]+' | grep -vxE 'linux|darwin|unix|race|ignore' | sort -u | paste -sd, -)
 
-# Built as the tests are, so that nothing is compiled twice.
+# With TESTFLAGS=-race, the linters use what was compiled for the tests.
 LINT_ENV = GOFLAGS="$$(go env GOFLAGS) $(filter -race,$(TESTFLAGS))"
 
 lint: tools-lint
